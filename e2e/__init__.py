@@ -1,0 +1,1 @@
+"""The lab, and everything that tests the product from outside."""

@@ -1,0 +1,1 @@
+"""The models that users write and that the parts exchange."""

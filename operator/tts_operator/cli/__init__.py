@@ -1,0 +1,1 @@
+"""The `ttsctl` command line."""
