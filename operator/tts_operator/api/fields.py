@@ -1,0 +1,56 @@
+"""Field types that several models share, with the bounds that the API server enforces too."""
+
+import re
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, Field, WithJsonSchema
+
+from tts_operator.api.base import Json
+
+_DURATION = r"^([0-9]{1,4}h)?([0-9]{1,5}m)?([0-9]{1,6}s)?$"
+_UNIT_SECONDS = {"h": 3600, "m": 60, "s": 1}
+
+
+def seconds(duration: str) -> int:
+    return sum(int(count) * _UNIT_SECONDS[unit] for count, unit in re.findall(r"(\d+)([hms])", duration))
+
+
+def rules(*checks: tuple[str, str]) -> dict[str, Any]:
+    """Schema keywords for CEL rules, each given with its message."""
+    return {"x-kubernetes-validations": [{"rule": rule, "message": message} for rule, message in checks]}
+
+
+def _check_duration(value: str) -> str:
+    if not value or not re.fullmatch(_DURATION, value):
+        raise ValueError(f"{value!r} is not a duration such as 90s, 20m or 1h30m")
+    return value
+
+
+def _check_amount(value: int | str) -> int | str:
+    if not re.fullmatch(r"[0-9]{1,4}" if isinstance(value, int) else r"(100|[1-9]?[0-9])%", str(value)):
+        raise ValueError(f"{value!r} is neither a count nor a percentage such as 25%")
+    return value
+
+
+Duration = Annotated[
+    str,
+    AfterValidator(_check_duration),
+    WithJsonSchema({"type": "string", "pattern": _DURATION, "minLength": 2, "maxLength": 20}),
+]
+Amount = Annotated[
+    int | str,
+    AfterValidator(_check_amount),
+    WithJsonSchema(
+        {
+            "x-kubernetes-int-or-string": True,
+            "pattern": r"^(100|[1-9]?[0-9])%$",
+            "minimum": 0,
+            "maximum": 9999,
+        }
+    ),
+]
+FreeForm = Annotated[Json, WithJsonSchema({"type": "object", "x-kubernetes-preserve-unknown-fields": True})]
+ObjectName = Annotated[
+    str, Field(max_length=253, pattern=r"^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$")
+]
+DataKey = Annotated[str, Field(max_length=253, pattern=r"^[-._a-zA-Z0-9]+$")]

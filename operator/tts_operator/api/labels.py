@@ -1,0 +1,37 @@
+"""The API's own names, and the labels and annotations that tie objects together."""
+
+GROUP = "tts-operator.io"
+VERSION = "v1alpha1"
+API_VERSION = f"{GROUP}/{VERSION}"
+KIND = "TTSDeployment"
+PLURAL = "ttsdeployments"
+MANAGER = "tts-operator"
+
+# Leaves room for the suffixes of Services and Jobs, whose names end at 63 characters.
+MAX_NAME_LENGTH = 45
+NAME_PATTERN = r"^[a-z]([-a-z0-9]*[a-z0-9])?$"
+
+API_PORT = 8000
+PROBE_PORT = 8001
+
+NAME = "app.kubernetes.io/name"
+INSTANCE = "app.kubernetes.io/instance"
+COMPONENT = "app.kubernetes.io/component"
+MANAGED_BY = "app.kubernetes.io/managed-by"
+REVISION = f"{GROUP}/revision"
+SLOT = f"{GROUP}/replica"
+"""Binds the talker and codec pods of one Split replica."""
+SERVES_API = f"{GROUP}/api"
+"""On exactly one pod of each replica."""
+HARDWARE = f"{GROUP}/hardware"
+
+RETRY = f"{GROUP}/retry"
+"""Annotation: a new value tries a rejected revision again."""
+PROMOTE = f"{GROUP}/promote"
+"""Annotation: approves the candidate revision that it names."""
+CONTENT_HASH = f"{GROUP}/content-hash"
+"""Annotation on children: what the operator last applied."""
+
+
+def for_children(name: str) -> dict[str, str]:
+    return {NAME: "tts-deployment", INSTANCE: name, MANAGED_BY: MANAGER}

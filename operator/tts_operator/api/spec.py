@@ -1,0 +1,255 @@
+"""The TTSDeployment as users write it. The CRD and the API reference are generated from here."""
+
+from typing import Annotated, Literal
+
+from pydantic import ConfigDict, Field
+
+from tts_operator.api.base import Model
+from tts_operator.api.canary import CanarySettings
+from tts_operator.api.fields import Amount, DataKey, Duration, FreeForm, ObjectName, rules
+
+HardwareName = Literal["H100", "H200", "B200", "MI300X", "Ascend310P", "CPU"]
+StageName = Literal["talker", "codec", "aligner"]
+ConnectorType = Literal[
+    "SharedMemory",
+    "Nixl",
+    "MooncakeStore",
+    "MooncakeTransferEngine",
+    "Mori",
+    "Yuanrong",
+    "YuanrongTransferEngine",
+]
+
+
+class KeyRef(Model):
+    """One key of a Secret or ConfigMap in the resource's namespace."""
+
+    name: ObjectName
+    """The object's name."""
+    key: DataKey
+    """The key within it."""
+
+
+class HubSource(Model):
+    """A repository on the model hub."""
+
+    repo: str | None = Field(None, max_length=193, pattern=r"^[A-Za-z0-9][-\w.]*/[A-Za-z0-9_][-\w.]*$")
+    """Such as acme/narrator. The default is the variant's own repository."""
+    revision: str = Field("main", max_length=255, pattern=r"^[A-Za-z0-9_][-\w./]*$")
+    """A branch, tag or commit. Pods keep to the commit that the canary heard."""
+    token_secret_ref: KeyRef | None = None
+    """A Secret that holds the hub token."""
+
+
+class VolumeSource(Model):
+    """A checkpoint that is already on a volume."""
+
+    claim_name: ObjectName
+    """The PersistentVolumeClaim, which is mounted read-only."""
+    sub_path: str | None = Field(None, max_length=1024)
+    """The checkpoint's folder within the volume."""
+
+
+class ModelSource(Model):
+    """Where the weights come from."""
+
+    model_config = ConfigDict(
+        json_schema_extra=rules(
+            (
+                "has(self.hub) != has(self.persistentVolumeClaim)",
+                "set exactly one of hub and persistentVolumeClaim",
+            )
+        )
+    )
+
+    hub: HubSource | None = None
+    """A fine-tune or a pinned commit on the model hub."""
+    persistent_volume_claim: VolumeSource | None = None
+    """Files that are already in the cluster."""
+
+
+class ModelSpec(Model):
+    """The model to serve."""
+
+    variant: str = Field(min_length=1, max_length=200)
+    """A recipe's name or its hub id, in any letter case. `ttsctl recipes` lists them."""
+    source: ModelSource | None = None
+    """Where the weights come from. The default is the variant's own hub repository."""
+
+
+class StageSpec(Model):
+    """Tuning of one stage, laid over the recipe's defaults."""
+
+    gpu_memory_utilization: float | None = Field(None, gt=0, le=1)
+    """The share of the card's memory that the stage takes."""
+    max_num_seqs: int | None = Field(None, ge=1, le=4096)
+    """Requests that the stage batches at once."""
+    max_model_len: int | None = Field(None, ge=1, le=2**24)
+    """The longest sequence, in tokens."""
+    sampling_params: FreeForm = {}
+    """Default sampling parameters, in vLLM's spelling."""
+    engine_args: FreeForm = {}
+    """Further keys of the stage in the deploy config, in vLLM-Omni's spelling."""
+    hardware: HardwareName | None = None
+    """The accelerator of this stage's pods. Split only."""
+    replicas: int | None = Field(None, ge=1, le=15)
+    """Copies of the stage in each replica: processes when Colocated, codec pods when Split."""
+    device: int | None = Field(None, ge=0, le=15)
+    """The index of the stage's first accelerator within its pod."""
+
+
+class Stages(Model):
+    """The stages of the model's pipeline."""
+
+    talker: StageSpec | None = None
+    """Turns text into audio codes."""
+    codec: StageSpec | None = None
+    """Turns audio codes into a waveform."""
+    aligner: StageSpec | None = None
+    """When present, even empty, word timestamps are on."""
+
+
+class ConnectorSpec(Model):
+    """How one stage hands its output to the next."""
+
+    model_config = ConfigDict(
+        json_schema_extra=rules(("self.from != self.to", "a connector joins two different stages"))
+    )
+
+    from_: StageName = Field(alias="from")
+    """The sending stage."""
+    to: StageName
+    """The receiving stage."""
+    type: ConnectorType
+    """The transport."""
+    extra: FreeForm = {}
+    """Transport and chunk settings, in vLLM-Omni's spelling."""
+
+
+class ServerSpec(Model):
+    """The speech API."""
+
+    model_name: str | None = Field(None, min_length=1, max_length=256)
+    """The name that clients send as `model`. The default is the variant's hub id."""
+    api_key_secret_ref: KeyRef | None = None
+    """A Secret that holds the bearer token which clients must send."""
+    allowed_media_domains: list[Annotated[str, Field(min_length=1, max_length=253)]] = Field([], max_length=64)
+    """Hosts from which the engine may fetch `ref_audio` URLs. The default is none."""
+
+
+class CacheSpec(Model):
+    """A volume that keeps downloads and compile caches between pods."""
+
+    claim_name: ObjectName
+    """A PersistentVolumeClaim that every engine pod can mount and write."""
+
+
+class VoiceAudio(Model):
+    """Where a voice's clip is."""
+
+    model_config = ConfigDict(
+        json_schema_extra=rules(
+            (
+                "[has(self.configMapKeyRef), has(self.secretKeyRef), has(self.path)].exists_one(set, set)",
+                "set exactly one of configMapKeyRef, secretKeyRef and path",
+            )
+        )
+    )
+
+    config_map_key_ref: KeyRef | None = None
+    """A clip in a ConfigMap."""
+    secret_key_ref: KeyRef | None = None
+    """A clip in a Secret."""
+    path: str | None = Field(None, min_length=1, max_length=1024)
+    """A clip on the model's volume, relative to the checkpoint's folder."""
+
+
+class VoiceSpec(Model):
+    """A cloned voice, installed on every pod before it is Ready."""
+
+    name: str = Field(max_length=63, pattern=r"^[A-Za-z0-9][-A-Za-z0-9_]*$")
+    """What clients send as `voice`."""
+    text: str | None = Field(None, max_length=2000)
+    """What the clip says."""
+    audio: VoiceAudio
+    """Where the clip is."""
+
+
+class CanarySpec(CanarySettings):
+    """What the canary asks. Changing this makes no new revision."""
+
+    interval: Duration | None = None
+    """How often each serving pod gets a gentle check. The default is never."""
+
+
+class RolloutSpec(Model):
+    """How a new revision replaces the stable one."""
+
+    max_surge: Amount = 1
+    """Replicas that may exist beyond `replicas`. With 0, the candidate borrows a stable replica's place."""
+    max_unavailable: Amount = 0
+    """Replicas that may be missing during a rollout. It counts as at least 1 when `maxSurge` is 0."""
+    startup_timeout: Duration = "20m"
+    """How long a scheduled pod may take to become Ready. It also sets the engine's timeouts and the probes."""
+    drain_timeout: Duration = "2m"
+    """How long a stopping pod waits for its requests and streams to end."""
+    approval: Literal["Automatic", "Manual"] = "Automatic"
+    """With Manual, a candidate that has passed waits for `ttsctl promote`."""
+    paused: bool = False
+    """Holds rollouts where they are. Scaling and repairs go on."""
+    token: str = Field("", max_length=256)
+    """Change it to make a new revision, and so take an operator update or a changed Secret through the gate."""
+
+
+class Spec(Model):
+    """What to serve, and on what. `model.variant` and `hardware` are enough."""
+
+    model_config = ConfigDict(
+        json_schema_extra=rules(
+            (
+                "self.topology != 'Split' || !has(self.connectors)"
+                " || self.connectors.all(c, c.type != 'SharedMemory')",
+                "connectors: SharedMemory cannot join two pods; use a network connector, or topology Colocated",
+            ),
+            (
+                "self.topology == 'Split' || !has(self.stages) || !has(self.stages.codec)"
+                " || !has(self.stages.codec.hardware)",
+                "stages.codec.hardware: stages in one pod share its hardware; remove it, or use topology Split",
+            ),
+        )
+    )
+
+    model: ModelSpec
+    """The model to serve."""
+    hardware: HardwareName
+    """The accelerator to run on."""
+    replicas: int = Field(1, ge=0, le=1000)
+    """Replicas of the stable revision. It applies even while the rest of the spec is invalid or rejected."""
+    topology: Literal["Colocated", "Split"] = "Colocated"
+    """Colocated: one pod holds all stages. Split: a talker pod and codec pods make a replica."""
+    image: str | None = Field(None, max_length=512, pattern=r"^[^\s]+$")
+    """The serving image. The default depends on the variant and the hardware."""
+    dtype: str | None = Field(None, max_length=32)
+    """The data type of every stage, such as bfloat16."""
+    async_chunk: bool | None = None
+    """Whether the codec starts on a request while the talker is still at it."""
+    stages: Stages = Stages()
+    """Tuning of each stage."""
+    connectors: list[ConnectorSpec] = Field([], max_length=4)
+    """How stages are joined. The default is shared memory, or the hardware's network connector when Split."""
+    server: ServerSpec = ServerSpec()
+    """The speech API."""
+    cache: CacheSpec | None = None
+    """A volume that keeps downloads and compile caches between pods."""
+    voices: list[VoiceSpec] = Field(
+        [],
+        max_length=64,
+        json_schema_extra={"x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["name"]},
+    )
+    """Cloned voices that every replica has."""
+    canary: CanarySpec = CanarySpec()
+    """What the canary asks. Changing this makes no new revision."""
+    rollout: RolloutSpec = RolloutSpec()
+    """How a new revision replaces the stable one."""
+    pod_template: FreeForm = {}
+    """A strategic merge patch for the engine pods' template. The engine's container is named `engine`."""

@@ -1,0 +1,109 @@
+"""What resolving a TTSDeployment gives."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from tts_operator import __version__
+from tts_operator.api.base import Json
+from tts_operator.api.canary import SpeechProfile
+from tts_operator.api.spec import Spec
+
+Role = Literal["engine", "talker", "codec"]
+Platform = Literal["cuda", "rocm", "npu", "cpu"]
+
+DEPLOY_CONFIG_PATH = "/etc/tts/deploy.yaml"
+
+
+class Variable(str):
+    """An argument that Kubernetes is meant to expand. In any other, `$(NAME)` stays text."""
+
+
+POD_IP = Variable("$(POD_IP)")
+HEAD_HOST = Variable("$(TTS_HEAD_HOST)")
+
+
+@dataclass(frozen=True)
+class Problem:
+    field: str
+    cause: str
+    fix: str
+
+    def __str__(self) -> str:
+        return f"{self.field}: {self.cause}; {self.fix}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Download:
+    repo: str
+    revision: str = "main"
+    path: str | None = None
+    """Where the engine expects the files, unless it loads them by the repository's name."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Placement:
+    """What a pod asks of the scheduler, in Kubernetes' own shapes."""
+
+    hardware: str
+    accelerators: int
+    resources: Json
+    """The engine container's requests and limits, accelerators included."""
+    shared_memory: str
+    node_selector_terms: list[Json] = field(default_factory=list)
+    tolerations: list[Json] = field(default_factory=list)
+    runtime_class: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Engine:
+    """One kind of engine pod."""
+
+    role: Role
+    platform: Platform
+    image: str
+    argv: list[str]
+    env: dict[str, str]
+    deploy_config: str
+    placement: Placement
+    max_joins: int | None = None
+    """Codec registrations that a talker can take before ids or ports run out."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Resolved:
+    spec: Spec
+    variant: str
+    """The recipe's name, however the spec spelt it."""
+    model_name: str
+    model_path: str
+    """Where a model volume is mounted, or a fine-tune is linked."""
+    speech: SpeechProfile
+    downloads: list[Download]
+    engines: list[Engine]
+    """One when Colocated. Talker, then codec, when Split. Neither depends on the number of codec pods."""
+    private_ports: list[tuple[int, int]] = field(default_factory=list)
+    """Split: ranges that only the replica's own pods may reach."""
+
+
+@dataclass(frozen=True)
+class Resolution:
+    resolved: Resolved | None
+    """None exactly when there are problems."""
+    problems: list[Problem] = field(default_factory=list)
+    warnings: list[Problem] = field(default_factory=list)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Images:
+    """Where this installation finds images."""
+
+    registry: str = "localhost/tts-operator"
+    overrides: Mapping[str, str] = field(default_factory=dict)
+    """Whole references, by the image's folder name."""
+    mirror: str = ""
+    """Put before the default images that others publish."""
+    pull_secrets: tuple[str, ...] = ()
+
+    def own(self, name: str) -> str:
+        return self.overrides.get(name) or f"{self.registry}/{name}:{__version__}"
