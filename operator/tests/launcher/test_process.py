@@ -1,0 +1,105 @@
+"""The launcher as a program, over engines that are one line of shell."""
+
+import ast
+import signal
+import sys
+from pathlib import Path
+
+import pytest
+
+from e2e.speech.launched import Launched, free_port, wait_until
+from tts_operator import launcher
+from tts_operator.launcher.process import telling_line
+
+
+@pytest.fixture
+def launch(tmp_path):
+    started = []
+
+    def start(script, env=None, **config):
+        started.append(Launched(tmp_path, ["sh", "-c", script, "--port", str(free_port())], env, **config))
+        return started[-1]
+
+    yield start
+    for pod in started:
+        pod.kill()
+
+
+def alive(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().split()[2] != "Z"
+    except OSError:
+        return False
+
+
+def test_is_plain_python_3_10_with_the_standard_library_alone():
+    imported = set()
+    for module in Path(launcher.__file__).parent.glob("*.py"):
+        for node in ast.parse(module.read_text(), feature_version=(3, 10)).body:
+            if isinstance(node, ast.Import):
+                imported |= {alias.name.split(".")[0] for alias in node.names}
+            elif isinstance(node, ast.ImportFrom) and not node.level:
+                imported.add(node.module.split(".")[0])
+    assert imported < sys.stdlib_module_names - {"tomllib"}
+
+
+def test_the_telling_line_is_the_cause_and_not_its_echoes():
+    log = [
+        "ValueError: an old request was refused",
+        "\x1b[1;36m(Stage pid=7)\x1b[0m KeyError: 'codec'",
+        "RuntimeError: Engine core initialization failed. See root cause above.",
+        "Shutting down",
+    ]
+    assert telling_line(log) == "(Stage pid=7) KeyError: 'codec'"
+    assert "CUDA" in telling_line(["torch.OutOfMemoryError: CUDA out of memory.", *log])
+    assert telling_line(log[-1:], or_last=False) == ""
+
+
+@pytest.mark.parametrize(
+    ("script", "message"),
+    [
+        (
+            'echo "ValueError: bad key $VLLM_API_KEY" >&2; echo bye; exit 3',
+            "The engine exited with code 3. Log: ValueError: bad key ***",
+        ),
+        ("exit 0", "The engine exited with code 0."),
+        ("kill -9 $$", "The engine was killed, most likely for running out of memory."),
+    ],
+)
+def test_any_exit_is_a_failure_with_its_cause(launch, script, message):
+    pod = launch(script, {"VLLM_API_KEY": "s3cret"})
+    assert (pod.wait(), pod.message) == (1, message)
+
+
+def test_a_missed_deadline_says_what_was_awaited(launch):
+    pod = launch("echo Loading weights; exec sleep 60", startupSeconds=0.5)
+    assert pod.wait() == 1
+    assert pod.message.endswith(
+        "(0.5 s) passed while waiting for the engine to answer /health. Log: Loading weights"
+    )
+
+
+def test_a_missing_engine_or_a_bad_setting_is_named(tmp_path, launch):
+    pod = Launched(tmp_path, ["no-such-vllm"])
+    assert pod.wait() == 1
+    assert pod.message.startswith("Cannot run no-such-vllm")
+    pod = launch("true", {"TTS_LAUNCHER_STALL_SECONDS": "1m"})
+    assert pod.wait() == 1
+    assert pod.message == "TTS_LAUNCHER_STALL_SECONDS must be a number of seconds, not '1m'."
+
+
+def test_passes_on_signals_and_leaves_no_stage_behind(tmp_path, launch):
+    (tmp_path / "dev/shm").mkdir(parents=True)
+    (stale := tmp_path / "dev/shm/chunk").touch()
+    pod = launch("trap 'echo hup' HUP; sleep 60 & echo $! $VLLM_CACHE_ROOT; while :; do wait; done")
+    wait_until(lambda: pod.log)
+    stage, compile_cache = pod.log.split()
+    assert not stale.exists()
+    assert Path(compile_cache).is_relative_to(tmp_path / "cache")
+    assert [pod.passes(probe) for probe in ("started", "ready", "live")] == [False, False, True]
+
+    pod.process.send_signal(signal.SIGHUP)
+    wait_until(lambda: "hup" in pod.log)
+    pod.process.terminate()
+    assert pod.wait() == 0
+    wait_until(lambda: not alive(stage))

@@ -1,0 +1,70 @@
+import base64
+import io
+import json
+import wave
+
+import pytest
+
+from tts_operator.launcher import net, speech
+from tts_operator.launcher.config import Config, Failure
+
+PROFILE = {"sampleRate": 48000, "channels": 2}
+
+
+def wav(rate=48000, channels=2, frames=100):
+    clip = io.BytesIO()
+    with wave.open(clip, "wb") as writer:
+        writer.setparams((channels, 2, rate, 0, "NONE", ""))
+        writer.writeframes(bytes(frames * channels * 2))
+    return clip.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("status", "body", "words"),
+    [
+        (400, b'{"error": "no such\nvoice"}', "HTTP 400 .*no such voice"),
+        (200, b"<html>", "not return a WAV"),
+        (200, wav()[:30], "not return a WAV"),
+        (200, wav(rate=24000), "24000 Hz"),
+        (200, wav(channels=1), "1 channel"),
+        (200, wav(frames=0), "no audio"),
+    ],
+)
+def test_warm_up_needs_the_recipes_format(status, body, words):
+    speech.check(PROFILE, 200, wav())
+    with pytest.raises(Failure, match=words):
+        speech.check(PROFILE, status, body)
+
+
+@pytest.fixture
+def request_for(monkeypatch):
+    monkeypatch.setattr(net, "call", lambda *args: (200, args[-1]))
+    return lambda voices=(), **profile: json.loads(
+        speech.speak(Config(model_name="m", speech=profile, voices=list(voices)), 8000, 1)[1]
+    )
+
+
+def test_asks_as_the_recipe_says(request_for):
+    assert request_for(textField="ambient_sound", request={"seed": 1}) == {
+        "model": "m",
+        "input": "",
+        "ambient_sound": speech.TEXT,
+        "seed": 1,
+        "response_format": "wav",
+    }
+    assert request_for(turnTags=["[S1]", "[S2]"])["input"] == f"[S1]{speech.TEXT}"
+
+
+def test_makes_up_a_reference_of_a_length_that_the_engine_accepts(request_for):
+    request = request_for(reference="required", referenceText=True, request={"task_type": "Base"})
+    with wave.open(io.BytesIO(base64.b64decode(request["ref_audio"].split(",")[1]))) as clip:
+        assert clip.getnframes() / clip.getframerate() == 2
+    assert request["x_vector_only_mode"]
+
+
+def test_prefers_a_declared_voice_as_the_reference(request_for, tmp_path):
+    (tmp_path / "ada").write_bytes(b"clip")
+    voice = {"name": "ada", "text": "Hello.", "path": str(tmp_path / "ada")}
+    request = request_for([voice], reference="required", referenceText=True, request={"task_type": "Base"})
+    assert (request["ref_audio"], request["ref_text"]) == ("data:audio/wav;base64,Y2xpcA==", "Hello.")
+    assert "x_vector_only_mode" not in request

@@ -1,0 +1,91 @@
+"""Supervises a headless worker, which has no HTTP port and registers with its head only once."""
+
+import contextlib
+import json
+import socket
+import time
+import uuid
+
+from . import net
+from .config import Json, log, option
+from .process import Process
+from .supervisor import Supervisor
+
+PERIOD = 0.25
+PATIENCE = 5
+MASTER = "--omni-master-address"
+
+
+class Codec(Supervisor):
+    _worker = ""
+
+    def serve(self) -> None:
+        self.started = True  # The talker may be a long time coming.
+        self._worker = uuid.uuid4().hex
+        log("waiting for the talker")
+        while self.stop_by is None:
+            for address in self._talkers():
+                if head := self._report(address, "asking").get("head"):
+                    log(f"joining the talker at {address}")
+                    # The name may also lead to a talker that is draining.
+                    argv = [
+                        address if flag == MASTER else arg
+                        for flag, arg in zip(["", *self.argv], self.argv, strict=False)
+                    ]
+                    try:
+                        return self._work(self.spawn(argv), address, head)
+                    finally:
+                        self._report(address, "gone")
+            self.tick(PERIOD)
+        return None
+
+    def _work(self, engine: Process, address: str, head: str) -> None:
+        config, heard, linked = self.config, engine.started, None
+        while True:
+            now = self.tick(PERIOD)
+            if ended := engine.ended():
+                self.set_ready(False)
+                self.tick(1)  # If the head's death was the cause, its launcher knows by now.
+            attached = not ended and self._attached(address)
+            linked = now if attached else linked
+            self.set_ready(attached and not self.stop_by)
+            answer = self._report(
+                address, "loading" if not attached else "leaving" if self.stop_by else "attached"
+            )
+            heard = time.monotonic() if answer else heard
+            if answer:
+                replaced = answer.get("head") != head
+            else:
+                replaced = bool(ended) or (
+                    now - heard > PATIENCE and not (attached and address in self._talkers())
+                )
+            if replaced or (linked and not ended and now - linked > PATIENCE):
+                return log("the talker has gone or has dropped this worker: stopping the engine")
+            if self.stop_by:
+                # On scale-down, the talker's own SIGTERM may come a little later than ours.
+                settled = now > self.stop_by - config.drain_seconds + config.settle_seconds
+                if not attached or now >= self.stop_by or (settled and answer.get("free")):
+                    return log("stopping the engine")
+            elif ended:
+                raise engine.failure(ended)  # A worker exits with 0 when its stage dies.
+            elif not linked and now - engine.started > config.startup_seconds:
+                raise engine.late(config.startup_seconds, "the codec to attach to its talker")
+
+    def _attached(self, address: str) -> bool:
+        """A worker holds one connection while it loads, for the handshake, and three once it works."""
+        ignored = (self.config.talker_port, int(option(self.argv, "--omni-master-port", "0")))
+        links = [s for s in net.sockets() if s.state == net.ESTABLISHED and s.peer == address]
+        return sum(link.peer_port not in ignored for link in links) >= 2
+
+    def _talkers(self) -> list[str]:
+        name = self.env.get("TTS_HEAD_HOST") or option(self.argv, MASTER, "")
+        with contextlib.suppress(OSError):
+            return [str(found[4][0]) for found in socket.getaddrinfo(name, None, type=socket.SOCK_STREAM)]
+        return []
+
+    def _report(self, address: str, state: str) -> Json:
+        report = json.dumps({"worker": self._worker, "state": state}).encode()
+        status, body = net.call(address, self.config.talker_port, "/codec", 2, report)
+        with contextlib.suppress(ValueError):
+            return dict(json.loads(body)) if status == 200 else {}
+        return {}

@@ -1,0 +1,71 @@
+"""launcher.json, and the settings that come from the environment."""
+
+import json
+import os
+import re
+import sys
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any
+
+Json = dict[str, Any]
+
+
+class Failure(Exception):
+    """Ends the container. Its text reaches the resource's status."""
+
+
+@dataclass(frozen=True)
+class Config:
+    role: str = "engine"
+    platform: str = "cpu"
+    accelerators: int = 0
+    model_name: str = ""
+    startup_seconds: float = 1200
+    drain_seconds: float = 120
+    models: list[Json] = field(default_factory=list)
+    voices: list[Json] = field(default_factory=list)
+    speech: Json = field(default_factory=dict)
+    max_joins: int = 15
+    probe_port: int = 8001
+    talker_port: int = 8001
+    settle_seconds: float = 5
+    stall_seconds: float = 60
+    root: Path = field(default_factory=lambda: Path(os.environ.get("TTS_LAUNCHER_ROOT", "/")))
+
+    @property
+    def scratch(self) -> Path:
+        return self.root / "tmp/tts-launcher"
+
+
+def load(path: str) -> Config:
+    try:
+        given = {
+            re.sub("([A-Z])", r"_\1", key).lower(): value
+            for key, value in json.loads(Path(path).read_bytes()).items()
+        }
+    except (OSError, ValueError, AttributeError) as error:
+        raise Failure(f"Cannot read {path}: {error}") from error
+    for name in ("settle_seconds", "stall_seconds"):
+        variable = f"TTS_LAUNCHER_{name.upper()}"
+        if text := os.environ.get(variable):
+            if not re.fullmatch(r"\d+(\.\d+)?", text):
+                raise Failure(f"{variable} must be a number of seconds, not {text!r}.")
+            given[name] = float(text)
+    return Config(**{f.name: given[f.name] for f in fields(Config) if given.get(f.name) is not None})
+
+
+def option(argv: list[str], flag: str, default: str) -> str:
+    return argv[argv.index(flag) + 1] if flag in argv[:-1] else default
+
+
+def excerpt(text: object) -> str:
+    """One short line without credentials, fit for status."""
+    line = " ".join(str(text).split())
+    for secret in filter(None, map(os.environ.get, ("VLLM_API_KEY", "HF_TOKEN"))):
+        line = line.replace(secret, "***")
+    return line[:500]
+
+
+def log(message: str) -> None:
+    sys.stderr.write(f"launcher: {message}\n")

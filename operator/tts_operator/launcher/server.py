@@ -1,0 +1,66 @@
+"""Supervises an engine that serves the API."""
+
+from .config import Config, log, option
+from .drain import Drain
+from .monitor import Monitor
+from .process import Process
+from .supervisor import Supervisor
+
+
+class Server(Supervisor):
+    dead_after = 3.0
+
+    def __init__(self, config: Config, argv: list[str], env: dict[str, str]) -> None:
+        super().__init__(config, argv, env)
+        self.port = int(option(argv, "--port", "8000"))
+        self.monitor = Monitor(config, self.port)
+        self.drain = Drain(config.scratch, self.port)
+        self.drained = False
+        self.recycle_by: float | None = None
+        if config.drain_seconds:
+            self.drain.install(argv, env)
+
+    def has_codec(self) -> bool:
+        return True
+
+    def tend(self, now: float) -> None:
+        """A talker looks after its codecs here."""
+
+    def serve(self) -> None:
+        engine = self.spawn(self.argv)
+        self.monitor.start()
+        try:
+            while not self._step(engine, self.tick()):
+                pass
+        finally:
+            self.monitor.retired = True
+            self.monitor = Monitor(self.config, self.port)
+
+    def _step(self, engine: Process, now: float) -> bool:
+        """Returns whether it is time to stop the engine."""
+        monitor, config = self.monitor, self.config
+        self.started |= monitor.warm
+        monitor.hurried = not self.ready
+        self.tend(now)
+        leave_by = self.stop_by or self.recycle_by
+        wanted = not leave_by and self.has_codec()
+        # An engine too busy to answer stays Ready: dropping it would only overload the others.
+        self.set_ready(wanted and monitor.warm and monitor.sample.health in (0, 200))
+        if wanted or not monitor.warm:
+            self.drain.cancel()
+            self.drained = not monitor.warm
+        else:
+            self.drain.begin()
+            # Without a deletion, endpoints learn of it only through the readiness probe.
+            settle = config.settle_seconds * (1 if self.stop_by else 2)
+            self.drained = self.drain.quiet(settle) and not monitor.sample.in_flight
+        if leave_by and (self.drained or now >= leave_by or engine.ended()):
+            log("stopping the engine" + ("" if self.drained else ", though callers may remain"))
+            return True
+        if cause := engine.ended() or monitor.failure:
+            raise engine.failure(cause)
+        if monitor.warm and (cause := monitor.watchdog.verdict(now, self.dead_after)):
+            raise engine.failure(cause)
+        if not monitor.warm and now - engine.started > config.startup_seconds:
+            raise engine.late(config.startup_seconds, monitor.awaiting if self.has_codec() else "a codec pod")
+        return False
