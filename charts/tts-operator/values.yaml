@@ -1,0 +1,45 @@
+# Where `make images push REGISTRY=...` put the images. Each is <registry>/<name>:<appVersion>.
+registry: ""
+# Whole references, by tag or digest, for single images: operator, canary, cpu, cuda, rocm,
+# ascend-310p and easymagpie.
+images: {}
+# A prefix for third-party images, such as upstream's stock vLLM-Omni, at sites with their own mirror.
+mirror: ""
+# For the operator, and for serving and canary pods: each Secret must exist in their namespaces too.
+imagePullSecrets: []
+
+# The namespaces to serve. Empty means all; with a list, the operator gets Roles there and no ClusterRole.
+watchNamespaces: []
+# How many candidate revisions may hold accelerators at once, across all TTSDeployments.
+maxTrials: 10
+# Extra recipes and hardware overrides: a file's name without `.yaml`, and its content.
+recipes: {}
+logLevel: info
+
+# One replica leads and the others stand by.
+replicas: 2
+resources:
+  requests: {cpu: 50m, memory: 128Mi}
+  limits: {memory: 512Mi}
+nodeSelector: {}
+tolerations: []
+affinity: {}
+priorityClassName: ""
+podLabels: {}
+podAnnotations: {}
+
+crds:
+  # Turn off where another release, or an administrator, owns the CRD.
+  install: true
+rbac:
+  # Add TTSDeployments to the built-in view, edit and admin roles.
+  aggregate: true
+
+monitoring:
+  # These two need the Prometheus Operator's CRDs.
+  podMonitors: false
+  alerts: false
+  # A ConfigMap for Grafana's dashboard sidecar.
+  dashboard: false
+  # Put on all three, for Prometheus and Grafana to select them by.
+  labels: {}
