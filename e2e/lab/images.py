@@ -21,7 +21,7 @@ REGISTRY = "localhost/tts-operator"
 
 _ROOTFS = (
     "--variant=essential",
-    "--include=python3-venv,ca-certificates",
+    "--include=python3-venv,ca-certificates,libstdc++6",
     "--dpkgopt=force-unsafe-io",
     *(f"--dpkgopt=path-exclude=/usr/share/{part}/*" for part in ("doc", "info", "locale", "man")),
     "bookworm",

@@ -130,7 +130,8 @@ def _start(lab: Lab) -> None:
 
 def _build(wanted: Sequence[images.Image]) -> None:
     tools.install(*(name for name in _CLUSTER_PROGRAMS if name in tools.APT), *images.PROGRAMS)
-    together(*(partial(images.build, image) for image in wanted))
+    parents = {image.parent for image in wanted}  # Their children build them.
+    together(*(partial(images.build, image) for image in wanted if image.name not in parents))
 
 
 def _deliver(lab: Lab, wanted: Sequence[images.Image], chart: bool) -> None:
