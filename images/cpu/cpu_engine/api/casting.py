@@ -25,7 +25,7 @@ class Casting:
 
     @property
     def names(self) -> list[str]:
-        return sorted([*self.built_in, *self.uploads])
+        return sorted({"default", *self.built_in, *self.uploads})
 
     async def cast(self, name: str | None, reference: str | None, second: str | None) -> tuple[str, str]:
         """Both speakers. With a reference the name is only a label; without one, the second contrasts."""
