@@ -3,9 +3,10 @@
 import re
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, Field, WithJsonSchema
+from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema
 
 from tts_operator.api.base import Json
+from tts_operator.api.wording import quote
 
 _DURATION = r"^([0-9]{1,4}h)?([0-9]{1,5}m)?([0-9]{1,6}s)?$"
 _UNIT_SECONDS = {"h": 3600, "m": 60, "s": 1}
@@ -22,13 +23,13 @@ def rules(*checks: tuple[str, str]) -> dict[str, Any]:
 
 def _check_duration(value: str) -> str:
     if not value or not re.fullmatch(_DURATION, value):
-        raise ValueError(f"{value!r} is not a duration such as 90s, 20m or 1h30m")
+        raise ValueError(f"{quote(value)} is not a duration; write one such as 90s, 20m or 1h30m")
     return value
 
 
-def _check_amount(value: int | str) -> int | str:
+def _check_amount(value: Any) -> Any:
     if not re.fullmatch(r"[0-9]{1,4}" if isinstance(value, int) else r"(100|[1-9]?[0-9])%", str(value)):
-        raise ValueError(f"{value!r} is neither a count nor a percentage such as 25%")
+        raise ValueError(f"{quote(value)} is neither a count nor a percentage; write one such as 1 or 25%")
     return value
 
 
@@ -39,7 +40,7 @@ Duration = Annotated[
 ]
 Amount = Annotated[
     int | str,
-    AfterValidator(_check_amount),
+    BeforeValidator(_check_amount),
     WithJsonSchema(
         {
             "x-kubernetes-int-or-string": True,
@@ -54,3 +55,7 @@ ObjectName = Annotated[
     str, Field(max_length=253, pattern=r"^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$")
 ]
 DataKey = Annotated[str, Field(max_length=253, pattern=r"^[-._a-zA-Z0-9]+$")]
+HubRepo = Annotated[
+    str, Field(max_length=193, pattern=r"^[A-Za-z0-9][-A-Za-z0-9_.]*/[A-Za-z0-9_][-A-Za-z0-9_.]*$")
+]
+KeyNames = Annotated[list[Annotated[str, Field(min_length=1, max_length=128)]], Field(max_length=64)]

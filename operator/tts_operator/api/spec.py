@@ -6,10 +6,11 @@ from pydantic import ConfigDict, Field
 
 from tts_operator.api.base import Model
 from tts_operator.api.canary import CanarySettings
-from tts_operator.api.fields import Amount, DataKey, Duration, FreeForm, ObjectName, rules
+from tts_operator.api.fields import Amount, DataKey, Duration, FreeForm, HubRepo, KeyNames, ObjectName, rules
 
 HardwareName = Literal["H100", "H200", "B200", "MI300X", "Ascend310P", "CPU"]
 StageName = Literal["talker", "codec", "aligner"]
+Runner = Literal["v1", "v2"]
 ConnectorType = Literal[
     "SharedMemory",
     "Nixl",
@@ -33,9 +34,9 @@ class KeyRef(Model):
 class HubSource(Model):
     """A repository on the model hub."""
 
-    repo: str | None = Field(None, max_length=193, pattern=r"^[A-Za-z0-9][-\w.]*/[A-Za-z0-9_][-\w.]*$")
+    repo: HubRepo | None = None
     """Such as acme/narrator. The default is the variant's own repository."""
-    revision: str = Field("main", max_length=255, pattern=r"^[A-Za-z0-9_][-\w./]*$")
+    revision: str = Field("main", max_length=255, pattern=r"^[A-Za-z0-9_][-A-Za-z0-9_./]*$")
     """A branch, tag or commit. Pods keep to the commit that the canary heard."""
     token_secret_ref: KeyRef | None = None
     """A Secret that holds the hub token."""
@@ -90,10 +91,12 @@ class StageSpec(Model):
     """Default sampling parameters, in vLLM's spelling."""
     engine_args: FreeForm = {}
     """Further keys of the stage in the deploy config, in vLLM-Omni's spelling."""
+    unset: KeyNames = []
+    """Recipe defaults to leave out, such as `enforce_eager` or `default_sampling_params.top_k`."""
     hardware: HardwareName | None = None
     """The accelerator of this stage's pods. Split only."""
     replicas: int | None = Field(None, ge=1, le=15)
-    """Copies of the stage in each replica: processes when Colocated, codec pods when Split."""
+    """Copies of the stage in each replica: on successive accelerators when Colocated, codec pods when Split."""
     device: int | None = Field(None, ge=0, le=15)
     """The index of the stage's first accelerator within its pod."""
 
@@ -124,6 +127,10 @@ class ConnectorSpec(Model):
     """The transport."""
     extra: FreeForm = {}
     """Transport and chunk settings, in vLLM-Omni's spelling."""
+    unset: KeyNames = []
+    """Chunk settings of the recipe to leave out."""
+    resources: dict[str, Annotated[int, Field(ge=1, le=1000)]] = Field({}, max_length=8)
+    """Extended resources that the pods at both ends request, such as `rdma/hca: 1`."""
 
 
 class ServerSpec(Model):
@@ -133,7 +140,9 @@ class ServerSpec(Model):
     """The name that clients send as `model`. The default is the variant's hub id."""
     api_key_secret_ref: KeyRef | None = None
     """A Secret that holds the bearer token which clients must send."""
-    allowed_media_domains: list[Annotated[str, Field(min_length=1, max_length=253)]] = Field([], max_length=64)
+    allowed_media_domains: list[Annotated[str, Field(min_length=1, max_length=253)]] = Field(
+        [], max_length=64
+    )
     """Hosts from which the engine may fetch `ref_audio` URLs. The default is none."""
 
 
@@ -233,6 +242,10 @@ class Spec(Model):
     """The data type of every stage, such as bfloat16."""
     async_chunk: bool | None = None
     """Whether the codec starts on a request while the talker is still at it."""
+    model_runner: Runner | None = None
+    """vLLM's model runner. The default depends on the variant, the hardware and the connector."""
+    allow_unknown_keys: KeyNames = []
+    """Keys of `engineArgs`, `samplingParams` and `extra` to pass on unchecked, such as a newer engine's."""
     stages: Stages = Stages()
     """Tuning of each stage."""
     connectors: list[ConnectorSpec] = Field([], max_length=4)

@@ -68,6 +68,8 @@ class Engine:
     placement: Placement
     max_joins: int | None = None
     """Codec registrations that a talker can take before ids or ports run out."""
+    aligner_argv: list[str] | None = None
+    """A second process for the talker's container, since a head starts no stage but its own."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,0 +1,107 @@
+"""Reads the built-in recipe files, and lays an admin's folders over them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic import ValidationError
+
+from tts_operator.api.base import Json, Model
+from tts_operator.api.documents import MAX_BYTES, Unreadable, parse_documents
+from tts_operator.api.wording import either, explain, field_path, quote
+from tts_operator.catalog.catalog import Catalog
+from tts_operator.catalog.engine import EngineFacts
+from tts_operator.catalog.errors import BadCatalog
+from tts_operator.catalog.hardware import Hardware
+from tts_operator.catalog.merge import merged
+from tts_operator.catalog.recipe import Recipe
+
+_KINDS = ("Recipe", "Hardware", "Engine")
+_Key = tuple[str, str]
+_M = TypeVar("_M", bound=Model)
+
+
+@dataclass(frozen=True)
+class _Entry:
+    path: Path
+    facts: Json
+
+
+def built_in_folder() -> Path:
+    package = Path(__file__).resolve().parents[1]
+    in_wheel = package / "recipes"
+    return in_wheel if in_wheel.is_dir() else package.parents[1] / "recipes"
+
+
+def load_catalog(*extra_dirs: Path) -> Catalog:
+    """Raises BadCatalog. An entry with the name of an earlier one is a merge patch on that one alone."""
+    entries: dict[_Key, _Entry] = {}
+    for folder in (built_in_folder(), *extra_dirs):
+        layer = _read_folder(folder)
+        entries |= {key: _Entry(entry.path, _complete(key, layer, entries)) for key, entry in layer.items()}
+
+    def build(kind: str, model: type[_M]) -> dict[str, _M]:
+        return {name: _validate(entry, model) for (of, name), entry in entries.items() if of == kind}
+
+    engine, *others = build("Engine", EngineFacts).values()
+    if others:
+        path = entries["Engine", others[0].name].path
+        raise BadCatalog(f"{path}: name: there is one Engine; name it {engine.name} to change that one")
+    return Catalog(build("Recipe", Recipe), build("Hardware", Hardware), engine)
+
+
+def _read_folder(folder: Path) -> dict[_Key, _Entry]:
+    layer: dict[_Key, _Entry] = {}
+    for path, document in _documents(folder):
+        if not isinstance(document, dict) or document.get("kind") not in _KINDS:
+            raise BadCatalog(f"{path}: kind: it is missing or unknown; use {either(_KINDS)}")
+        if not isinstance(document.get("name"), str):
+            raise BadCatalog(f"{path}: name: it is required; add it")
+        key = (document["kind"], document["name"])
+        if key in layer:
+            raise BadCatalog(f"{path}: name: {quote(key[1])} is also in {layer[key].path.name}; keep one")
+        layer[key] = _Entry(path, document)
+    return layer
+
+
+def _documents(folder: Path) -> Iterator[tuple[Path, object]]:
+    path = folder
+    try:
+        # A mounted ConfigMap keeps its own bookkeeping under names that start with a dot.
+        for path in sorted(folder.iterdir()):
+            if path.suffix in (".yaml", ".yml", ".json") and not path.name.startswith("."):
+                with path.open("rb") as file:
+                    yield from ((path, document) for document in parse_documents(file.read(MAX_BYTES + 1)))
+    except OSError as error:
+        raise BadCatalog(f"{path}: {error.strerror}") from None
+    except Unreadable as error:
+        raise BadCatalog(f"{path}: {error}") from None
+
+
+def _complete(
+    key: _Key, layer: dict[_Key, _Entry], below: dict[_Key, _Entry], trail: tuple[_Key, ...] = ()
+) -> Json:
+    if key not in layer:
+        return below[key].facts
+    entry = layer[key]
+    own = {name: value for name, value in entry.facts.items() if name not in ("kind", "extends")}
+    if "extends" not in entry.facts:
+        return merged(below[key].facts if key in below else {}, own)
+    parent = (key[0], str(entry.facts["extends"]))
+    if parent in (*trail, key):
+        raise BadCatalog(f"{entry.path}: extends: it leads back to {quote(parent[1])}; break the circle")
+    if parent not in layer and parent not in below:
+        raise BadCatalog(f"{entry.path}: extends: no {key[0]} is named {quote(parent[1])}; correct the name")
+    return merged(_complete(parent, layer, below, (*trail, key)), own)
+
+
+def _validate(entry: _Entry, model: type[_M]) -> _M:
+    try:
+        return model.model_validate(entry.facts, strict=True, by_name=False)
+    except ValidationError as error:
+        lines = (
+            f"{entry.path}: {field_path(detail['loc']) or entry.facts['name']}: {'; '.join(explain(detail, model))}"
+            for detail in error.errors()
+        )
+        raise BadCatalog("\n".join(lines)) from None

@@ -1,0 +1,100 @@
+"""One model variant: its stages, its needs, and how to ask it for audio."""
+
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from tts_operator.api.base import Json, Model
+from tts_operator.api.canary import SpeechProfile
+from tts_operator.api.fields import HubRepo
+from tts_operator.api.spec import HardwareName, Runner, StageName
+from tts_operator.catalog.hardware import Platform
+from tts_operator.catalog.rules import Rule, Tuning
+
+
+class CardMemory(Model):
+    """What a stage needs of its accelerator."""
+
+    share: float = Field(gt=0, le=1)
+    """The default fraction on a card that it shares."""
+    weights_gib: float = Field(gt=0, alias="weightsGiB")
+    cache_kib_per_token: float = Field(0, ge=0, alias="cacheKiBPerToken")
+    peak_gib: float = Field(0, ge=0, alias="peakGiB")
+    """What it takes however small its fraction is."""
+    peak_mib_per_sequence: float = Field(0, ge=0, alias="peakMiBPerSequence")
+    outside_gib: float = Field(1, ge=0, alias="outsideGiB")
+    """What it takes on top of its fraction."""
+
+
+class HostNeeds(Model):
+    """What one copy of a stage adds to its pod's requests."""
+
+    cpu_millis: int = Field(2000, ge=0)
+    memory_mib: int = Field(6144, ge=0, alias="memoryMiB")
+    memory_limit_mib: int | None = Field(None, ge=0, alias="memoryLimitMiB")
+    """The default is twice the request."""
+
+
+class StageFacts(Tuning):
+    memory: CardMemory | None = None
+    host: HostNeeds = HostNeeds()
+    rules: dict[str, Rule] = {}
+    """Engine keys that only this stage reads, or that it narrows."""
+    per: dict[Platform | HardwareName, Tuning] = {}
+
+
+class Chunks(Model):
+    """The model's own keys in the connector's `extra`. They go with it to any transport."""
+
+    settings: Json = {}
+    rules: dict[str, Rule] = {}
+    dead_when_chunked: list[str] = []
+
+
+class Recipe(Model):
+    name: str = Field(max_length=63, pattern=r"^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$")
+    description: str = ""
+    hub_id: HubRepo | None = None
+    built_in_path: str | None = None
+    """Where the image itself holds the model."""
+    downloads: list[HubRepo] = []
+    """Further repositories that the engine loads by name."""
+    pipeline: str
+    hardware: list[HardwareName] = Field(min_length=1)
+    image: str | None = None
+    """An image of its own: a folder in `images/`, or a whole reference."""
+    runners: list[Runner] = Field(["v1"], min_length=1)
+    """In order of preference."""
+    trust_remote_code: bool = False
+    env: dict[str, str] = {}
+    aligner_model: str | None = None
+    server_gib: float = Field(0, ge=0, alias="serverGiB")
+    """Card memory that the API process takes, at the index of the last stage's first device."""
+    shared_memory_mib: int = Field(4096, gt=0, alias="sharedMemoryMiB")
+    speech: SpeechProfile
+    built_in_voices: list[str] = []
+    takes_voices: bool = False
+    """Whether cloned voices can be installed."""
+    stages: dict[StageName, StageFacts]
+    chunks: Chunks = Chunks()
+    one_pod_only: str | None = None
+    """Why its stages can be joined by shared memory alone."""
+    unservable: str | None = None
+    """Why it cannot serve the speech API."""
+
+    @model_validator(mode="after")
+    def _check_stages(self) -> Self:
+        if "talker" not in self.stages:
+            raise ValueError("every pipeline starts with a talker; add stages.talker")
+        if ("aligner" in self.stages) != (self.aligner_model is not None):
+            raise ValueError("stages.aligner and alignerModel go together; give both or neither")
+        return self
+
+    @property
+    def model_name(self) -> str:
+        return self.hub_id or self.name
+
+    @property
+    def folder(self) -> str:
+        """Some engines guess the variant from the model's path, so it ends as the hub id does."""
+        return self.model_name.rpartition("/")[2]

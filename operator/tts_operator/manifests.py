@@ -1,0 +1,113 @@
+"""Finds the TTSDeployments in files as people save them, and writes objects that kubectl reads back the same."""
+
+import sys
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from tts_operator.api import labels
+from tts_operator.api.base import Json
+from tts_operator.api.documents import MAX_BYTES, Unreadable, parse_documents
+from tts_operator.api.scalars import plain_scalar
+from tts_operator.api.wording import quote
+
+_SUFFIXES = (".yaml", ".yml", ".json")
+STANDARD_INPUT = Path("-")
+
+
+@dataclass(frozen=True)
+class Manifest:
+    origin: str
+    document: Json
+
+    def metadata(self, key: str) -> str:
+        metadata = self.document.get("metadata")
+        value = metadata.get(key) if isinstance(metadata, dict) else None
+        return "" if value is None else quote(value).strip('"')
+
+    @property
+    def title(self) -> str:
+        return "/".join(filter(None, (self.metadata("namespace"), self.metadata("name") or "(unnamed)")))
+
+
+@dataclass
+class Found:
+    manifests: list[Manifest] = field(default_factory=list)
+    errors: list[str] = field(default_factory=list)
+
+
+def read_documents(path: Path) -> list[Any]:
+    """Raises Unreadable."""
+    try:
+        if path == STANDARD_INPUT:
+            return parse_documents(sys.stdin.buffer.read(MAX_BYTES + 1))
+        with path.open("rb") as file:
+            return parse_documents(file.read(MAX_BYTES + 1))
+    except OSError as error:
+        raise Unreadable(error.strerror) from None
+
+
+def find_manifests(paths: Iterable[Path]) -> Found:
+    """Each path is a file, a folder or `-`. Objects of other kinds are passed over."""
+    found = Found()
+    for path in paths:
+        try:
+            files = _files(path)
+        except OSError as error:
+            found.errors.append(f"{path}: {error.strerror}")
+            continue
+        for file in files:
+            origin = "standard input" if file == STANDARD_INPUT else str(file)
+            try:
+                found.manifests += [Manifest(origin, item) for item in _ours(read_documents(file))]
+            except Unreadable as error:
+                found.errors.append(f"{origin}: {error}")
+    if not found.manifests and not found.errors:
+        found.errors.append(f"found no {labels.KIND} of {labels.API_VERSION}")
+    return found
+
+
+def _files(path: Path) -> list[Path]:
+    if path == STANDARD_INPUT or not path.is_dir():
+        return [path]
+    return sorted(
+        file
+        for file in path.iterdir()
+        if file.suffix.lower() in _SUFFIXES and not file.name.startswith(".") and file.is_file()
+    )
+
+
+def _ours(documents: list[Any]) -> Iterator[Json]:
+    for document in documents:
+        if isinstance(document, list):
+            yield from _ours(document)
+        elif not isinstance(document, dict):
+            continue
+        elif str(document.get("kind")).endswith("List") and isinstance(document.get("items"), list):
+            yield from _ours(document["items"])
+        elif document.get("kind") == labels.KIND or str(document.get("apiVersion")).startswith(
+            f"{labels.GROUP}/"
+        ):
+            # Either half is enough, so that a mistake in the other is reported and not passed over.
+            yield document
+
+
+class _Dumper(yaml.SafeDumper):
+    def ignore_aliases(self, data: Any) -> bool:
+        return True
+
+    def represent_text(self, text: str) -> yaml.Node:
+        # PyYAML would leave `y` and `1e5` bare, and kubectl takes neither for text.
+        style = "|" if "\n" in text else None if isinstance(plain_scalar(text), str) else '"'
+        return self.represent_scalar("tag:yaml.org,2002:str", str(text), style)
+
+
+_Dumper.add_representer(str, _Dumper.represent_text)
+_Dumper.add_multi_representer(str, _Dumper.represent_text)
+
+
+def to_yaml(objects: list[Json]) -> str:
+    return yaml.dump_all(objects, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=2**30)

@@ -1,0 +1,195 @@
+"""The connector between talker and codec, and the model runner that can drive it."""
+
+import re
+from dataclasses import dataclass
+
+from tts_operator.api import labels
+from tts_operator.api.base import Json
+from tts_operator.api.spec import ConnectorSpec, Runner, Spec
+from tts_operator.api.wording import either, field_path, quote
+from tts_operator.catalog.engine import EngineFacts, Transport
+from tts_operator.catalog.recipe import Recipe
+from tts_operator.catalog.rules import KeySet
+from tts_operator.resolve import ports
+from tts_operator.resolve.findings import Findings
+from tts_operator.resolve.keys import KeyChecker, without
+from tts_operator.resolve.stages import Stage
+
+_EXTENDED_RESOURCE = re.compile(
+    r"[a-z0-9]([-a-z0-9.]{0,200}[a-z0-9])?/[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?", re.ASCII
+)
+
+
+@dataclass(frozen=True)
+class Link:
+    transport: Transport
+    extra: Json
+    resources: dict[str, int]
+
+    @property
+    def transfer_port(self) -> int | None:
+        return int(self.extra["zmq_port"]) if self.transport.reach == "peer" else None
+
+
+def connector_keys(recipe: Recipe, transport: Transport, engine: EngineFacts, *, chunked: bool) -> KeySet:
+    dead = recipe.chunks.dead_when_chunked if chunked else []
+    return engine.connector_keys.plus(transport.keys).plus(
+        KeySet.model_construct(rules=recipe.chunks.rules, dead=dead)
+    )
+
+
+def plan_link(
+    spec: Spec, recipe: Recipe, stages: list[Stage], engine: EngineFacts, findings: Findings
+) -> Link | None:
+    """None for a pipeline of one stage."""
+    if "codec" not in recipe.stages:
+        _refuse_joining(spec, recipe, findings)
+        return None
+    talker, codec = stages[:2]
+    given, where = _given(spec, talker, findings)
+    transport = engine.connectors[given.type]
+    keys = connector_keys(recipe, transport, engine, chunked=spec.async_chunk is not False)
+    own = KeyChecker(findings, spec.allow_unknown_keys).accepted(given.extra, keys, f"{where}.extra")
+    extra = without(recipe.chunks.settings, given.unset, where, findings) | transport.defaults | own
+    link = Link(transport, extra, given.resources)
+    if recipe.one_pod_only and (spec.topology == "Split" or transport.reach != "pod"):
+        blamed = "spec.topology" if spec.topology == "Split" else f"{where}.type"
+        fix = "use topology Colocated and a SharedMemory connector"
+        findings.refuse(blamed, f"{recipe.name} stays in one pod: {recipe.one_pod_only}", fix)
+        return link
+    _check_platforms(given, talker, codec, engine, f"{where}.type", findings)
+    _check_reach(spec, link, where, findings)
+    _check_extra(given, link, keys, where, findings)
+    _check_resources(link, stages, where, findings)
+    if transport.reach == "peer":
+        _check_port(extra.setdefault("zmq_port", ports.TRANSFER), stages, where, findings)
+    return link
+
+
+def choose_runner(
+    spec: Spec, recipe: Recipe, stages: list[Stage], link: Link | None, findings: Findings
+) -> Runner:
+    usable = [
+        runner for runner in recipe.runners if all(runner in stage.hardware.runners for stage in stages)
+    ]
+    usable = usable or ["v1"]
+    if spec.model_runner is None:
+        # Only v1 learns a peer's address from each request.
+        return "v1" if link and link.transport.reach == "peer" and "v1" in usable else usable[0]
+    if spec.model_runner not in usable:
+        cause = f"{recipe.name} does not run on {spec.model_runner} with this hardware"
+        findings.refuse("spec.modelRunner", cause, f"use {either(usable)}")
+    elif spec.model_runner == "v2" and link and link.transport.reach == "peer" and stages[0].copies > 1:
+        findings.refuse("spec.modelRunner", "on v2 a codec reads from one talker only", "use v1")
+    return spec.model_runner
+
+
+def _refuse_joining(spec: Spec, recipe: Recipe, findings: Findings) -> None:
+    cause = f"{recipe.name} has one stage"
+    if spec.topology == "Split":
+        findings.refuse("spec.topology", f"{cause}, so there is nothing to split", "use Colocated")
+    if spec.connectors:
+        findings.refuse("spec.connectors", f"{cause}, so there is nothing to join", "remove it")
+    if spec.async_chunk:
+        findings.refuse("spec.asyncChunk", f"{cause}, so the engine would turn it off", "remove it")
+
+
+def _given(spec: Spec, talker: Stage, findings: Findings) -> tuple[ConnectorSpec, str]:
+    found = None
+    for index, connector in enumerate(spec.connectors):
+        where = f"spec.connectors[{index}]"
+        if (connector.from_, connector.to) != ("talker", "codec"):
+            cause = f"no connector carries anything from {connector.from_} to {connector.to}"
+            findings.refuse(
+                where, cause, "join talker to codec; an aligner gets its audio from the API server"
+            )
+        elif found:
+            findings.refuse(where, "talker and codec are joined already", "keep one connector")
+        else:
+            found = connector, where
+    default = talker.hardware.connector if spec.topology == "Split" else "SharedMemory"
+    return found or (
+        ConnectorSpec.model_construct(from_="talker", to="codec", type=default),
+        "spec.connectors[0]",
+    )
+
+
+def _check_platforms(
+    given: ConnectorSpec, talker: Stage, codec: Stage, engine: EngineFacts, where: str, findings: Findings
+) -> None:
+    platforms = {talker.hardware.platform, codec.hardware.platform}
+    # Peers speak their vendor's transfer library. A store takes plain bytes from anyone.
+    able = [
+        name
+        for name, transport in engine.connectors.items()
+        if platforms <= set(transport.platforms) and (len(platforms) == 1 or transport.reach == "store")
+    ]
+    if given.type not in able and given.type != "SharedMemory":
+        choices = [name for name in able if talker.role == "engine" or name != "SharedMemory"]
+        findings.refuse(
+            where,
+            f"{given.type} cannot join a talker on {talker.hardware.name} to a codec on {codec.hardware.name}",
+            f"use {either(choices)}, or other hardware" if choices else "use one vendor's hardware for both",
+        )
+
+
+def _check_reach(spec: Spec, link: Link, where: str, findings: Findings) -> None:
+    transport = link.transport
+    if spec.topology == "Split" and transport.reach == "pod":
+        fix = "use a network connector, or topology Colocated"
+        findings.refuse(f"{where}.type", "SharedMemory cannot join two pods", fix)
+    for key, value in transport.one_pod_when.items():
+        if link.extra.get(key) != value:
+            continue
+        if spec.topology == "Split":
+            fix = "remove it, or use topology Colocated"
+            findings.refuse(f"{where}.extra.{key}", f"{value} joins only cards of one pod on one node", fix)
+        for other, needed in transport.needs_when_in_one_pod.items():
+            if link.extra.setdefault(other, needed) != needed:
+                findings.refuse(f"{where}.extra.{other}", f"{value} cannot use it", f"use {needed}")
+    if transport.risk:
+        findings.warn(f"{where}.type", transport.risk, "prefer a peer-to-peer connector")
+
+
+def _check_extra(given: ConnectorSpec, link: Link, keys: KeySet, where: str, findings: Findings) -> None:
+    for key, example in link.transport.required.items():
+        if key not in given.extra:
+            cause = f"{given.type} needs its server's address"
+            findings.refuse(f"{where}.extra.{key}", cause, f"add it, such as {example}")
+    for key, value in link.extra.items():
+        rule = keys.rules.get(key)
+        if isinstance(value, str) and "$" in value:
+            cause = "connectors expand $NAME, so it would not stay text"
+            findings.refuse(f"{where}.extra.{field_path([key])}", cause, "write the value itself")
+        elif rule and rule.at_most and value > link.extra.get(rule.at_most, value):
+            cause = f"{value} is more than {rule.at_most}, so the engine would replace it"
+            findings.refuse(f"{where}.extra.{key}", cause, f"use at most {link.extra[rule.at_most]}")
+
+
+def _check_resources(link: Link, stages: list[Stage], where: str, findings: Findings) -> None:
+    for name in link.resources:
+        if not _EXTENDED_RESOURCE.fullmatch(name) or "kubernetes.io/" in name:
+            cause = f"{quote(name)} is not an extended resource"
+            findings.refuse(f"{where}.resources", cause, "use your device plugin's name, such as rdma/hca")
+        elif any(name == stage.hardware.resource for stage in stages):
+            findings.refuse(f"{where}.resources", f"the stages decide the count of {name}", "remove it")
+    if not link.resources and any(link.extra.get(key) == on for key, on in link.transport.rdma_when.items()):
+        fix = "name your device plugin's resource, such as `rdma/hca: 1`"
+        findings.warn(f"{where}.resources", "this transport needs RDMA and the pods request none", fix)
+
+
+def _check_port(port: int, stages: list[Stage], where: str, findings: Findings) -> None:
+    where = f"{where}.extra.zmq_port"
+    replicas = max(stage.spec.replicas or 1 for stage in stages[:2])
+    # A restarted codec pod takes a new id, so a Split replica needs some to spare.
+    ids = replicas if stages[0].role == "engine" else replicas + 1
+    taken = {labels.API_PORT, labels.PROBE_PORT, ports.MASTER}
+    if ports.replica_ids(port) < ids:
+        cause = (
+            f"each replica id moves the port up by {ports.REPLICA_STRIDE}, and id {ids - 1} would pass 65535"
+        )
+        findings.refuse(where, cause, f"use a lower port, such as {ports.TRANSFER}")
+    elif clash := taken & ports.sender_ports(port, stages[0].copies, stages[0].width):
+        findings.refuse(
+            where, f"the pod uses port {min(clash)} already", f"use another, such as {ports.TRANSFER}"
+        )

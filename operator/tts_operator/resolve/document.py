@@ -1,0 +1,140 @@
+"""From a raw TTSDeployment to a typed spec, with the checks that the API server would make."""
+
+import copy
+import math
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import ValidationError
+
+from tts_operator.api import labels
+from tts_operator.api.base import Json
+from tts_operator.api.spec import Spec
+from tts_operator.api.wording import explain, field_path, nearest, quote
+from tts_operator.resolve.findings import Findings
+
+MAX_SPEC_DEPTH = 24
+MAX_SPEC_SIZE = 256 * 1024
+"""In characters, about as JSON would count them."""
+
+_FREE_FORM = ("samplingParams", "engineArgs", "extra", "podTemplate")
+_TOP_LEVEL = ("apiVersion", "kind", "metadata", "spec", "status")
+_NOT_TEXT = re.compile("[\0\ud800-\udfff]")
+_Path = tuple[str | int, ...]
+
+
+class _TooLarge(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class Reading:
+    spec: Spec
+    skipped: list[str]
+    """Fields that were refused and left out, so that the rest could still be checked."""
+
+
+def read_spec(document: Json, findings: Findings) -> Reading | None:
+    _check_envelope(document, findings)
+    if not isinstance(document.get("spec"), dict):
+        findings.refuse("spec", "it is missing or not a map", "give it model.variant and hardware")
+        return None
+    try:
+        raw = _Cleaner(findings).clean(document["spec"], ("spec",), free_form=False)
+    except _TooLarge as error:
+        findings.refuse("spec", str(error), "make it smaller")
+        return None
+    skipped: list[str] = []
+    while True:
+        try:
+            return Reading(Spec.model_validate(raw, strict=True, by_name=False), skipped)
+        except ValidationError as error:
+            details = error.errors()
+        if not skipped:
+            for detail in details:
+                findings.refuse(field_path(("spec", *detail["loc"])), *explain(detail, Spec))
+        raw = copy.deepcopy(raw)
+        for detail in details:
+            path = _removable(detail["loc"][:-1] if detail["type"] == "missing" else detail["loc"])
+            if not path:
+                return None
+            _remove(raw, path)
+            skipped.append(field_path(("spec", *path)))
+
+
+def _check_envelope(document: Json, findings: Findings) -> None:
+    for key, served in (("apiVersion", labels.API_VERSION), ("kind", labels.KIND)):
+        if document.get(key) != served:
+            cause = f"{quote(document[key])} is not served" if key in document else "it is required"
+            findings.refuse(key, cause, f"use {served}")
+    for key in sorted(document.keys() - _TOP_LEVEL):
+        guess = nearest(key, _TOP_LEVEL)
+        fix = f"did you mean {guess}?" if guess else "remove it, or indent it under spec"
+        findings.refuse(field_path([key]), "there is no such field", fix)
+    metadata = document.get("metadata")
+    metadata = metadata if isinstance(metadata, dict) else {}
+    name, namespace = metadata.get("name"), metadata.get("namespace")
+    if not _is_name(name, labels.NAME_PATTERN, labels.MAX_NAME_LENGTH):
+        findings.refuse(
+            "metadata.name",
+            "it is required" if name is None else f"{quote(name)} cannot name a Service and its pods",
+            f"use up to {labels.MAX_NAME_LENGTH} lower-case letters, digits and hyphens, starting with a letter",
+        )
+    if namespace and not _is_name(namespace, r"[a-z0-9]([-a-z0-9]*[a-z0-9])?", 63):
+        fix = "use up to 63 lower-case letters, digits and hyphens"
+        findings.refuse("metadata.namespace", f"{quote(namespace)} cannot name a namespace", fix)
+
+
+def _is_name(value: Any, pattern: str, longest: int) -> bool:
+    return isinstance(value, str) and len(value) <= longest and re.fullmatch(pattern, value) is not None
+
+
+class _Cleaner:
+    """Prunes nulls as the API server does, and refuses what no config file or argument can carry."""
+
+    def __init__(self, findings: Findings) -> None:
+        self._findings = findings
+        self._room = MAX_SPEC_SIZE
+
+    def clean(self, value: Any, path: _Path, *, free_form: bool) -> Any:
+        self._room -= 4 + (len(value) if isinstance(value, str) else 0)
+        if self._room < 0:
+            raise _TooLarge(f"it is larger than the limit of {MAX_SPEC_SIZE // 1024} KiB")
+        if len(path) > MAX_SPEC_DEPTH:
+            raise _TooLarge(f"it is nested deeper than the limit of {MAX_SPEC_DEPTH} levels")
+        if isinstance(value, dict):
+            return self._clean_map(value, path, free_form)
+        if isinstance(value, list):
+            return [self.clean(item, (*path, at), free_form=free_form) for at, item in enumerate(value)]
+        if isinstance(value, str) and _NOT_TEXT.search(value):
+            self._findings.refuse(field_path(path), "it holds a NUL or half a character", "remove that")
+            return _NOT_TEXT.sub("", value)
+        if isinstance(value, int | float) and (abs(value) >= 2**63 or math.isnan(value)):
+            self._findings.refuse(
+                field_path(path), "it is not a number that 64 bits hold", "write a smaller one"
+            )
+            return 1
+        return value
+
+    def _clean_map(self, value: Json, path: _Path, free_form: bool) -> Json:
+        result = {}
+        for key, item in value.items():
+            inner = (*path, self.clean(str(key), path, free_form=True))
+            if item is not None or free_form:
+                result[inner[-1]] = self.clean(item, inner, free_form=free_form or key in _FREE_FORM)
+            elif inner == ("spec", "stages", "aligner"):
+                cause = "Kubernetes drops a field with no value, so word timestamps are off"
+                self._findings.warn("spec.stages.aligner", cause, "write `aligner: {}`")
+        return result
+
+
+def _removable(path: _Path) -> _Path:
+    """A list goes whole, or later messages would count its items wrongly."""
+    return next((path[:at] for at, step in enumerate(path) if isinstance(step, int)), path)
+
+
+def _remove(value: Any, path: _Path) -> None:
+    for step in path[:-1]:
+        value = value.get(step, {})
+    value.pop(path[-1], None)

@@ -1,0 +1,122 @@
+"""From a TTSDeployment to what each of its pods runs."""
+
+from tts_operator.api.base import Json
+from tts_operator.api.spec import Spec
+from tts_operator.catalog.catalog import Catalog
+from tts_operator.catalog.errors import UnknownVariant
+from tts_operator.catalog.recipe import Recipe
+from tts_operator.resolve import ports
+from tts_operator.resolve.command import Commands
+from tts_operator.resolve.connector import choose_runner, plan_link
+from tts_operator.resolve.deploy_config import deploy_config
+from tts_operator.resolve.document import read_spec
+from tts_operator.resolve.findings import Findings
+from tts_operator.resolve.memory import fit_memory
+from tts_operator.resolve.placement import check_devices, image, placement
+from tts_operator.resolve.result import Engine, Images, Problem, Resolution, Resolved, Role
+from tts_operator.resolve.serving_checks import check_serving, check_voices
+from tts_operator.resolve.source import plan_source
+from tts_operator.resolve.stage_checks import check_stage
+from tts_operator.resolve.stages import Stage, plan_stages
+
+MAX_PROBLEMS = 50
+"""They are copied into a condition's message, which has a limit of its own."""
+
+
+def resolve(document: Json, catalog: Catalog, images: Images) -> Resolution:
+    """Takes any parsed document and never raises."""
+    findings = Findings()
+    reading = read_spec(document, findings)
+    if reading is None:
+        return Resolution(None, findings.problems[:MAX_PROBLEMS], findings.warnings)
+    read = len(findings.problems)
+    resolved = None
+    check_serving(reading.spec, findings)
+    if recipe := _recipe(reading.spec, catalog, findings):
+        resolved = _resolve(reading.spec, recipe, catalog, images, findings)
+    later = [problem for problem in findings.problems[read:] if not _follows_from(problem, reading.skipped)]
+    problems = findings.problems[:read] + later
+    return Resolution(resolved, problems[:MAX_PROBLEMS], findings.warnings[:MAX_PROBLEMS])
+
+
+def _follows_from(problem: Problem, skipped: list[str]) -> bool:
+    return any(path.startswith(f"{problem.field}.") or problem.field.startswith(path) for path in skipped)
+
+
+def _recipe(spec: Spec, catalog: Catalog, findings: Findings) -> Recipe | None:
+    try:
+        recipe = catalog.recipe(spec.model.variant)
+    except UnknownVariant as error:
+        findings.refuse("spec.model.variant", error.cause, error.fix)
+        return None
+    if recipe.unservable:
+        cause = f"{recipe.name} cannot serve speech: {recipe.unservable}"
+        findings.refuse("spec.model.variant", cause, "use a variant that has a codec")
+    return recipe
+
+
+def _resolve(
+    spec: Spec, recipe: Recipe, catalog: Catalog, images: Images, findings: Findings
+) -> Resolved | None:
+    source = plan_source(spec, recipe, findings)
+    check_voices(spec, recipe, findings)
+    stages = plan_stages(spec, recipe, catalog, findings)
+    pods = _fitted_pods(spec, recipe, stages, findings)
+    link = plan_link(spec, recipe, stages, catalog.engine, findings)
+    runner = choose_runner(spec, recipe, stages, link, findings)
+    if findings.problems:
+        return None
+
+    model_name = spec.server.model_name or recipe.model_name
+    aligner = next((stage for stage in stages if stage.name == "aligner"), None)
+    commands = Commands(spec, recipe, source.argument, model_name, aligner)
+    config = deploy_config(spec, recipe, stages, link, runner)
+    transfer_port = link.transfer_port if link else None
+    split = link if spec.topology == "Split" else None
+    engines = [
+        Engine(
+            role=role,
+            platform=pod[0].hardware.platform,
+            image=image(spec, recipe, pod[0].hardware, link, images),
+            argv=commands.of(role),
+            aligner_argv=commands.beside(role),
+            env=catalog.engine.env | recipe.env | _stage_env(pod),
+            deploy_config=config,
+            placement=placement(pod, recipe, link),
+            max_joins=ports.max_joins(transfer_port) if role == "talker" else None,
+        )
+        for role, pod in pods.items()
+    ]
+    return Resolved(
+        spec=spec,
+        variant=recipe.name,
+        model_name=model_name,
+        model_path=source.path,
+        speech=recipe.speech,
+        downloads=source.downloads,
+        engines=engines,
+        private_ports=ports.private_ranges(transfer_port, split.transport.data_ports) if split else [],
+    )
+
+
+def _fitted_pods(
+    spec: Spec, recipe: Recipe, stages: list[Stage], findings: Findings
+) -> dict[Role, list[Stage]]:
+    pods: dict[Role, list[Stage]] = {}
+    for stage in stages:
+        check_stage(stage, findings)
+        pods.setdefault(stage.role, []).append(stage)
+    for role, pod in pods.items():
+        check_devices(pod, findings)
+        server_gib = 0 if role == "codec" else recipe.server_gib
+        fit_memory(pod, server_gib, findings, whole_pipeline=role == "engine")
+    if spec.image and len({stage.hardware.platform for stage in stages}) > 1:
+        fix = "remove it, and set each platform's image in the chart"
+        findings.refuse("spec.image", "one image cannot drive two vendors' cards", fix)
+    return pods
+
+
+def _stage_env(pod: list[Stage]) -> dict[str, str]:
+    if pod[0].role == "engine":
+        return {}
+    return dict(sorted(item for stage in pod for item in stage.settings.get("env", {}).items()))

@@ -1,0 +1,100 @@
+"""Checks of the parts of a spec that do not shape the deploy config."""
+
+import re
+
+from tts_operator.api.fields import seconds
+from tts_operator.api.spec import Spec, VoiceSpec
+from tts_operator.api.wording import quote
+from tts_operator.catalog.recipe import Recipe
+from tts_operator.resolve.findings import Findings
+from tts_operator.resolve.source import check_relative_path
+
+_HOST = re.compile(r"[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*")
+_IMAGE = re.compile(
+    r"[A-Za-z0-9][-\w.]*(:[0-9]+)?(/[a-z0-9][-a-z0-9_.]*)*(:\w[-\w.]{0,127})?(@sha256:[0-9a-f]{64})?",
+    re.ASCII,
+)
+_BUILT_IN_LANGUAGES = ("en", "zh")
+_SHORTEST_WAIT = 5
+_DAY = 24 * 3600
+_USUAL_START = 300
+
+
+def check_serving(spec: Spec, findings: Findings) -> None:
+    _check_server(spec, findings)
+    _check_durations(spec, findings)
+    if spec.image and not _IMAGE.fullmatch(spec.image):
+        findings.refuse(
+            "spec.image", f"{quote(spec.image)} is not an image reference", "write registry/name:tag"
+        )
+    if spec.canary.language not in _BUILT_IN_LANGUAGES and not spec.canary.prompts:
+        cause = f"no sentences are built in for {spec.canary.language}"
+        findings.refuse("spec.canary.prompts", cause, "add some of your own")
+    for index, prompt in enumerate(spec.canary.prompts):
+        if not any(letter.isalnum() for letter in prompt):
+            cause = "a prompt with no words cannot be heard, and has hung engines"
+            findings.refuse(f"spec.canary.prompts[{index}]", cause, "write a sentence")
+
+
+def _check_server(spec: Spec, findings: Findings) -> None:
+    name = spec.server.model_name
+    if name and name.startswith("-"):
+        cause = f"the engine would take {quote(name)} for a flag"
+        findings.refuse("spec.server.modelName", cause, "start it with another character")
+    elif name and (not name.isprintable() or name != name.strip()):
+        cause = f"{quote(name)} has control characters or outer spaces"
+        findings.refuse("spec.server.modelName", cause, "remove them")
+    for index, domain in enumerate(spec.server.allowed_media_domains):
+        if not _HOST.fullmatch(domain):
+            findings.refuse(
+                f"spec.server.allowedMediaDomains[{index}]",
+                f"the engine compares whole host names, and none equals {quote(domain)}",
+                "write one in lower case, with no scheme, port or wildcard",
+            )
+
+
+def _check_durations(spec: Spec, findings: Findings) -> None:
+    durations = (
+        ("spec.rollout.startupTimeout", spec.rollout.startup_timeout, _SHORTEST_WAIT, _DAY),
+        ("spec.rollout.drainTimeout", spec.rollout.drain_timeout, 0, _DAY),
+        ("spec.canary.interval", spec.canary.interval, _SHORTEST_WAIT, 30 * _DAY),
+    )
+    for where, duration, least, most in durations:
+        if duration is not None and not least <= seconds(duration) <= most:
+            findings.refuse(where, f"{duration} is out of bounds", f"use {least}s to {most // 3600}h")
+    if spec.hardware != "CPU" and seconds(spec.rollout.startup_timeout) < _USUAL_START:
+        cause = "engines take minutes to start on an accelerator"
+        findings.warn("spec.rollout.startupTimeout", cause, "allow at least 5m")
+
+
+def check_voices(spec: Spec, recipe: Recipe, findings: Findings) -> None:
+    if spec.voices and not recipe.takes_voices:
+        findings.refuse(
+            "spec.voices", f"{recipe.name} cannot clone a voice", "remove them, or use a variant that can"
+        )
+        return
+    taken = set(recipe.built_in_voices)
+    for index, voice in enumerate(spec.voices):
+        where = f"spec.voices[{index}]"
+        if voice.name.lower() in taken:
+            cause = f"another voice is named {voice.name.lower()}, and the engine ignores letter case"
+            findings.refuse(f"{where}.name", cause, "choose another name")
+        taken.add(voice.name.lower())
+        _check_clip(spec, voice, f"{where}.audio", findings)
+        if recipe.speech.reference_text and not (voice.text or "").strip():
+            findings.warn(
+                f"{where}.text", "without a transcript the clone is rougher", "add what the clip says"
+            )
+
+
+def _check_clip(spec: Spec, voice: VoiceSpec, where: str, findings: Findings) -> None:
+    audio = voice.audio
+    if sum(place is not None for place in (audio.config_map_key_ref, audio.secret_key_ref, audio.path)) != 1:
+        findings.refuse(
+            where, "it must name one clip", "set exactly one of configMapKeyRef, secretKeyRef and path"
+        )
+    if audio.path is not None:
+        check_relative_path(audio.path, f"{where}.path", findings)
+        if spec.model.source is None or spec.model.source.persistent_volume_claim is None:
+            fix = "use a ConfigMap or a Secret, or give model.source.persistentVolumeClaim"
+            findings.refuse(f"{where}.path", "the model has no volume to hold it", fix)

@@ -1,0 +1,159 @@
+"""Each stage's settings: the recipe's, then the hardware's, then the user's."""
+
+from dataclasses import dataclass, field
+from math import prod
+
+from tts_operator.api.base import Json
+from tts_operator.api.spec import Spec, StageName, StageSpec
+from tts_operator.api.wording import either
+from tts_operator.catalog.catalog import Catalog
+from tts_operator.catalog.hardware import Hardware
+from tts_operator.catalog.merge import merged
+from tts_operator.catalog.recipe import Recipe, StageFacts
+from tts_operator.catalog.rules import KeySet, Rule, Tuning
+from tts_operator.resolve.findings import Findings
+from tts_operator.resolve.keys import KeyChecker, with_floats, without
+from tts_operator.resolve.result import Role
+
+ORDER: tuple[StageName, ...] = ("talker", "codec", "aligner")
+SAMPLING = "default_sampling_params"
+FRACTION = "gpu_memory_utilization"
+TYPED_FIELDS = {
+    FRACTION: "gpuMemoryUtilization",
+    "max_num_seqs": "maxNumSeqs",
+    "max_model_len": "maxModelLen",
+}
+
+
+@dataclass(kw_only=True)
+class Stage:
+    name: StageName
+    id: int
+    role: Role
+    """The pod that holds it."""
+    spec: StageSpec
+    facts: StageFacts
+    hardware: Hardware
+    defaults: Tuning
+    settings: Json = field(default_factory=dict)
+    """Its keys in the deploy config."""
+
+    @property
+    def where(self) -> str:
+        return f"spec.stages.{self.name}"
+
+    def field_of(self, key: str) -> str:
+        """Where the user sets a key of the deploy config."""
+        if key in TYPED_FIELDS and key not in self.spec.engine_args:
+            return f"{self.where}.{TYPED_FIELDS[key]}"
+        return f"{self.where}.engineArgs.{key}"
+
+    @property
+    def copies(self) -> int:
+        """Within one pod."""
+        return (self.spec.replicas or 1) if self.role == "engine" else 1
+
+    @property
+    def width(self) -> int:
+        """The accelerators that one copy spans."""
+        return int(
+            prod(self.settings.get(key, 1) for key in ("tensor_parallel_size", "pipeline_parallel_size"))
+        )
+
+    @property
+    def devices(self) -> range:
+        first = self.spec.device or 0
+        return range(first, first + self.copies * self.width)
+
+
+def default_tuning(recipe: Recipe, name: StageName, hardware: Hardware) -> Tuning:
+    facts = recipe.stages[name]
+    layers = (
+        facts,
+        hardware.stages.get(name),
+        facts.per.get(hardware.platform),
+        facts.per.get(hardware.name),
+    )
+    settings: Json = {}
+    fixed: dict[str, str] = {}
+    advised: dict[str, str] = {}
+    for layer in filter(None, layers):
+        settings = merged(settings, layer.settings)
+        fixed |= layer.fixed
+        advised |= layer.advised
+    if len(hardware.dtypes) == 1 and hardware.platform != "cpu":
+        settings["dtype"] = hardware.dtypes[0]
+    if recipe.trust_remote_code:
+        settings["trust_remote_code"] = True
+        fixed["trust_remote_code"] = "the checkpoint is loaded by its own code"
+    return Tuning.model_construct(settings=settings, fixed=fixed, advised=advised)
+
+
+def plan_stages(spec: Spec, recipe: Recipe, catalog: Catalog, findings: Findings) -> list[Stage]:
+    stages: list[Stage] = []
+    for name in ORDER:
+        given: StageSpec | None = getattr(spec.stages, name)
+        if name not in recipe.stages:
+            if given is not None:
+                findings.refuse(f"spec.stages.{name}", f"{recipe.name} has no {name} stage", "remove it")
+        elif given is not None or name != "aligner":
+            given = given or StageSpec()
+            role: Role = (
+                "engine" if spec.topology == "Colocated" else "codec" if name == "codec" else "talker"
+            )
+            hardware = _hardware(spec, recipe, name, given, catalog, findings)
+            defaults = default_tuning(recipe, name, hardware)
+            facts = recipe.stages[name]
+            stage = Stage(
+                name=name,
+                id=len(stages),
+                role=role,
+                spec=given,
+                facts=facts,
+                hardware=hardware,
+                defaults=defaults,
+            )
+            stage.settings = _settings(stage, spec, catalog, findings)
+            stages.append(stage)
+    return stages
+
+
+def _hardware(
+    spec: Spec, recipe: Recipe, name: StageName, given: StageSpec, catalog: Catalog, findings: Findings
+) -> Hardware:
+    where, chosen = "spec.hardware", spec.hardware
+    if given.hardware is not None:
+        own = f"spec.stages.{name}.hardware"
+        if spec.topology != "Split":
+            findings.refuse(own, "stages in one pod share its hardware", "remove it, or use topology Split")
+        elif name == "codec":
+            where, chosen = own, given.hardware
+        elif given.hardware != spec.hardware:
+            findings.refuse(own, "the talker's pod runs on spec.hardware", "remove it, and set spec.hardware")
+    if chosen not in recipe.hardware:
+        findings.refuse(where, f"{recipe.name} does not run on {chosen}", f"use {either(recipe.hardware)}")
+        # The other checks go on as if that were mended, and so report nothing that merely follows from it.
+        chosen = recipe.hardware[0]
+    return catalog.hardware[chosen]
+
+
+def _settings(stage: Stage, spec: Spec, catalog: Catalog, findings: Findings) -> Json:
+    checker = KeyChecker(findings, spec.allow_unknown_keys)
+    keys = catalog.engine.stage_keys.plus(KeySet.model_construct(rules=stage.facts.rules))
+    own = checker.accepted(stage.spec.engine_args, keys, f"{stage.where}.engineArgs")
+    for key, name in TYPED_FIELDS.items():
+        if (value := getattr(stage.spec, key)) is not None:
+            if key in own:
+                findings.refuse(stage.field_of(key), f"{name} sets it too", "keep one of the two")
+            own[key] = value
+    if stage.spec.sampling_params:
+        where = f"{stage.where}.samplingParams"
+        if stage.name == "aligner":
+            findings.refuse(where, "the aligner samples nothing", "remove it")
+        else:
+            own[SAMPLING] = checker.accepted(stage.spec.sampling_params, catalog.engine.sampling_keys, where)
+    if spec.dtype is not None:
+        own.setdefault("dtype", spec.dtype)
+    settings = merged(without(stage.defaults.settings, stage.spec.unset, stage.where, findings), own)
+    sampling = Rule.model_construct(type="map", keys=catalog.engine.sampling_keys.rules)
+    return with_floats(settings, keys.rules | {SAMPLING: sampling})

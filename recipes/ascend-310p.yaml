@@ -1,0 +1,17 @@
+kind: Hardware
+name: Ascend310P
+platform: npu
+resource: huawei.com/Ascend310P
+memoryGiB: 21
+mostPerNode: 16
+image: ascend-310p
+connector: YuanrongTransferEngine
+dtypes: [float16]
+# Huawei's installer makes its runtime the default. With HAMi, set `runtimeClass: ascend`.
+nodeLabels:
+  accelerator: [huawei-Ascend310P]
+  node.kubernetes.io/npu.chip.name: [310P1, 310P2, 310P3, 310P4]
+  servertype: [Ascend310P-4, Ascend310P-7, Ascend310P-8]
+  infer-card-type: [card-300i-duo]
+tolerations:
+  - {key: huawei.com/Ascend310P, operator: Exists, effect: NoSchedule}

@@ -1,0 +1,6 @@
+kind: Hardware
+name: CPU
+platform: cpu
+image: cpu
+connector: Nixl
+dtypes: [float32]

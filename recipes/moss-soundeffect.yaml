@@ -1,0 +1,17 @@
+kind: Recipe
+name: moss-soundeffect
+extends: moss-tts
+description: Sound from a description. Not speech, so it is judged on its signal alone.
+hubId: OpenMOSS-Team/MOSS-SoundEffect
+speech:
+  kind: sound
+  textField: ambient_sound
+  request: {input: "", duration_seconds: 4}
+  reference: never
+  # A WebSocket session has no field for the description.
+  transports: [whole, stream, sse]
+takesVoices: false
+stages:
+  talker:
+    settings:
+      default_sampling_params: {temperature: 1.0, top_k: 50, top_p: 0.95, stop_token_ids: null}

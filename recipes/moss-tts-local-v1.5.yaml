@@ -1,0 +1,30 @@
+kind: Recipe
+name: moss-tts-local-v1.5
+extends: moss-tts
+description: Clones a voice and streams in stereo.
+hubId: OpenMOSS-Team/MOSS-TTS-Local-Transformer-v1.5
+downloads: [OpenMOSS-Team/MOSS-Audio-Tokenizer-v2]
+pipeline: moss_tts_local
+env: null
+serverGiB: 8
+speech: {sampleRate: 48000, channels: 2}
+stages:
+  talker:
+    memory: {weightsGiB: 10}
+    settings:
+      max_num_seqs: 64
+      max_num_batched_tokens: 65536
+      default_sampling_params: {stop_token_ids: null}
+  codec:
+    # Each stream keeps decoder state: upstream's profile for 256 needs more than 80 GiB.
+    memory: {share: 0.3, weightsGiB: 8, peakGiB: 8, peakMiBPerSequence: 128}
+    settings:
+      max_num_seqs: 64
+      max_model_len: 65536
+      max_num_batched_tokens: 65536
+      enforce_eager: false
+      enable_flashinfer_autotune: null
+      compilation_config: {cudagraph_capture_sizes: [1, 2, 4, 8, 16, 32, 64], cudagraph_num_of_warmups: 1}
+    per: null
+chunks:
+  settings: {codec_chunk_frames: 15, initial_codec_chunk_frames: 1}

@@ -1,0 +1,19 @@
+kind: Recipe
+name: moss-tts-realtime
+extends: moss-tts
+description: Clones a voice and streams as it goes. 1.7B.
+hubId: OpenMOSS-Team/MOSS-TTS-Realtime
+pipeline: moss_tts_realtime
+env: null
+stages:
+  talker:
+    memory: {weightsGiB: 5, cacheKiBPerToken: 112}
+    host: {memoryMiB: 16384}
+    settings:
+      max_num_seqs: 8
+      default_sampling_params: {temperature: 1.0, top_k: 50, top_p: 0.95, repetition_penalty: 1.1, stop_token_ids: null}
+  codec:
+    memory: {peakGiB: 12}
+    settings: {max_model_len: 65536, max_num_batched_tokens: 65536}
+chunks:
+  settings: {codec_chunk_frames: 15}
