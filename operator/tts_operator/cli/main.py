@@ -1,12 +1,37 @@
 """The `ttsctl` entry point."""
 
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
-app = typer.Typer(
-    help="Text-to-speech on Kubernetes, heard before it serves.",
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-)
+from tts_operator import __version__
+from tts_operator.cli import manifests, operate
+
+app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        typer.echo(__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def root(
+    recipes: Annotated[
+        list[Path] | None,
+        typer.Option(envvar="TTSCTL_RECIPES", metavar="DIR", help="A folder of further recipes and hardware."),
+    ] = None,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Text-to-speech on Kubernetes, heard before it serves."""
+
+
+for commands in (manifests, operate):
+    commands.register(app)
 
 
 def main() -> None:

@@ -1,0 +1,62 @@
+.DEFAULT_GOAL := help
+.NOTPARALLEL:
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: help venv lock generate format lint demo bench-operator
+.PHONY: test test-unit test-planner test-cluster test-chaos test-hardware
+
+help: ## List the targets
+	@grep -hE '^[a-z-]+:.*## ' $(MAKEFILE_LIST) | sed -E 's/:.*## /\t/' | sort | expand -t 18
+
+venv: .venv/.installed ## Install ttsctl and the development tools into .venv
+
+INSTALL = '.[operator,canary]' --group dev -r images/cpu/requirements.txt
+
+.venv/.installed: pyproject.toml constraints.txt images/cpu/requirements.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: set PYTHON.")'
+	test -x $(BIN)/uv || { $(PYTHON) -m venv .venv && $(BIN)/pip install --quiet -c constraints.txt uv; }
+	$(BIN)/uv pip install --quiet --python $(BIN)/python -c constraints.txt -e $(INSTALL)
+	@touch $@
+
+lock: ## Pin every dependency in constraints.txt, keeping the pins that still fit
+	$(BIN)/uv pip compile --quiet --python-version 3.11 --no-header --no-annotate -o constraints.txt \
+		pyproject.toml --all-extras --group dev images/cpu/requirements.txt
+
+generate: venv ## Write the CRD, the JSON Schema and the API reference from the API models
+	$(BIN)/python -m tts_operator.generate
+
+format: venv ## Format the code
+	$(BIN)/ruff check --fix-only --quiet
+	$(BIN)/ruff format --quiet
+
+lint: venv ## ruff, strict mypy and the import layers
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check --quiet
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+demo: venv ## Start the lab, let a good revision in and see a bad one rejected
+	$(BIN)/python -m e2e.demo
+
+test: lint test-unit test-planner test-speech test-tooling test-upstream test-cluster ## Everything that CI runs
+
+test-unit: venv ## Unit tests: seconds, with no root, network or models
+	$(BIN)/pytest -q operator/tests
+
+test-planner: venv ## 10,000 random histories through the rollout planner
+	PLANNER_HISTORIES=10000 $(BIN)/pytest -q operator/tests/rollout/test_histories.py
+
+test-cluster: venv ## The quick tests on a real cluster
+	$(BIN)/pytest -v --durations=0 --durations-min=10 e2e/cluster -m 'not chaos'
+
+test-chaos: venv ## Callers throughout rollouts, drains, and kills of the operator and the API server
+	$(BIN)/pytest -v e2e/cluster -m 'chaos or callers'
+
+test-hardware: venv ## Try CELLS="variant:hardware ..." on the cluster of TTS_KUBECONFIG, or on the lab
+	$(BIN)/python -m e2e.hardware $(CELLS)
+
+bench-operator: venv ## Time and memory at 100 and 1,000 resources, on a real API server
+	$(BIN)/python -m e2e.bench.fleet
+
+include $(wildcard make/*.mk)

@@ -1,0 +1,1065 @@
+# Generated from the API models by `make generate`.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: ttsdeployments.tts-operator.io
+spec:
+  group: tts-operator.io
+  scope: Namespaced
+  names:
+    kind: TTSDeployment
+    listKind: TTSDeploymentList
+    plural: ttsdeployments
+    singular: ttsdeployment
+    shortNames:
+    - tts
+  versions:
+  - name: v1alpha1
+    served: true
+    storage: true
+    additionalPrinterColumns:
+    - name: Variant
+      type: string
+      jsonPath: .spec.model.variant
+    - name: Hardware
+      type: string
+      jsonPath: .spec.hardware
+    - name: Ready
+      type: integer
+      jsonPath: .status.readyReplicas
+    - name: Phase
+      type: string
+      jsonPath: .status.phase
+    - name: Canary
+      type: string
+      jsonPath: .status.lastCanary.verdict
+    - name: Age
+      type: date
+      jsonPath: .metadata.creationTimestamp
+    - name: Stable
+      type: string
+      jsonPath: .status.stableRevision
+      priority: 1
+    - name: Candidate
+      type: string
+      jsonPath: .status.candidateRevision
+      priority: 1
+    - name: Message
+      type: string
+      jsonPath: .status.conditions[?(@.type=="Ready")].message
+      priority: 1
+    subresources:
+      status: {}
+      scale:
+        specReplicasPath: .spec.replicas
+        statusReplicasPath: .status.replicas
+        labelSelectorPath: .status.selector
+    schema:
+      openAPIV3Schema:
+        description: A text-to-speech service that takes traffic only after a canary has heard it speak rightly.
+        type: object
+        required:
+        - spec
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: What to serve, and on what. `model.variant` and `hardware` are enough.
+            properties:
+              model:
+                description: The model to serve.
+                properties:
+                  variant:
+                    description: A recipe's name or its hub id, in any letter case. `ttsctl recipes` lists them.
+                    maxLength: 200
+                    minLength: 1
+                    type: string
+                  source:
+                    description: Where the weights come from. The default is the variant's own hub repository.
+                    properties:
+                      hub:
+                        description: A fine-tune or a pinned commit on the model hub.
+                        properties:
+                          repo:
+                            description: Such as acme/narrator. The default is the variant's own repository.
+                            maxLength: 193
+                            pattern: ^[A-Za-z0-9][-A-Za-z0-9_.]*/[A-Za-z0-9_][-A-Za-z0-9_.]*$
+                            type: string
+                          revision:
+                            default: main
+                            description: A branch, tag or commit. Pods keep to the commit that the canary heard.
+                            maxLength: 255
+                            pattern: ^[A-Za-z0-9_][-A-Za-z0-9_./]*$
+                            type: string
+                          tokenSecretRef:
+                            description: A Secret that holds the hub token.
+                            properties:
+                              name:
+                                description: The object's name.
+                                maxLength: 253
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                type: string
+                              key:
+                                description: The key within it.
+                                maxLength: 253
+                                pattern: ^[-._a-zA-Z0-9]+$
+                                type: string
+                            required:
+                            - name
+                            - key
+                            type: object
+                        type: object
+                      persistentVolumeClaim:
+                        description: Files that are already in the cluster.
+                        properties:
+                          claimName:
+                            description: The PersistentVolumeClaim, which is mounted read-only.
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                            type: string
+                          subPath:
+                            description: The checkpoint's folder within the volume.
+                            maxLength: 1024
+                            type: string
+                        required:
+                        - claimName
+                        type: object
+                    type: object
+                    x-kubernetes-validations:
+                    - message: set exactly one of hub and persistentVolumeClaim
+                      rule: has(self.hub) != has(self.persistentVolumeClaim)
+                required:
+                - variant
+                type: object
+              hardware:
+                description: The accelerator to run on.
+                enum:
+                - H100
+                - H200
+                - B200
+                - MI300X
+                - Ascend310P
+                - CPU
+                type: string
+              replicas:
+                default: 1
+                description: Replicas of the stable revision. It applies even while the rest of the spec is invalid
+                  or rejected.
+                maximum: 1000
+                minimum: 0
+                type: integer
+              topology:
+                default: Colocated
+                description: 'Colocated: one pod holds all stages. Split: a talker pod and codec pods make a replica.'
+                enum:
+                - Colocated
+                - Split
+                type: string
+              image:
+                description: The serving image. The default depends on the variant and the hardware.
+                maxLength: 512
+                pattern: ^[^\s]+$
+                type: string
+              dtype:
+                description: The data type of every stage, such as bfloat16.
+                maxLength: 32
+                type: string
+              asyncChunk:
+                description: Whether the codec starts on a request while the talker is still at it.
+                type: boolean
+              modelRunner:
+                description: vLLM's model runner. The default depends on the variant, the hardware and the connector.
+                enum:
+                - v1
+                - v2
+                type: string
+              allowUnknownKeys:
+                description: Keys of `engineArgs`, `samplingParams` and `extra` to pass on unchecked, such as a
+                  newer engine's.
+                items:
+                  maxLength: 128
+                  minLength: 1
+                  type: string
+                maxItems: 64
+                type: array
+              stages:
+                description: Tuning of each stage.
+                properties:
+                  talker:
+                    description: Turns text into audio codes.
+                    properties:
+                      gpuMemoryUtilization:
+                        description: The share of the card's memory that the stage takes.
+                        exclusiveMinimum: true
+                        maximum: 1
+                        minimum: 0
+                        type: number
+                      maxNumSeqs:
+                        description: Requests that the stage batches at once.
+                        maximum: 4096
+                        minimum: 1
+                        type: integer
+                      maxModelLen:
+                        description: The longest sequence, in tokens.
+                        maximum: 16777216
+                        minimum: 1
+                        type: integer
+                      samplingParams:
+                        description: Default sampling parameters, in vLLM's spelling.
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      engineArgs:
+                        description: Further keys of the stage in the deploy config, in vLLM-Omni's spelling.
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      unset:
+                        description: Recipe defaults to leave out, such as `enforce_eager` or `default_sampling_params.top_k`.
+                        items:
+                          maxLength: 128
+                          minLength: 1
+                          type: string
+                        maxItems: 64
+                        type: array
+                      hardware:
+                        description: The accelerator of this stage's pods. Split only.
+                        enum:
+                        - H100
+                        - H200
+                        - B200
+                        - MI300X
+                        - Ascend310P
+                        - CPU
+                        type: string
+                      replicas:
+                        description: 'Copies of the stage in each replica: on successive accelerators when Colocated,
+                          codec pods when Split.'
+                        maximum: 15
+                        minimum: 1
+                        type: integer
+                      device:
+                        description: The index of the stage's first accelerator within its pod.
+                        maximum: 15
+                        minimum: 0
+                        type: integer
+                    type: object
+                  codec:
+                    description: Turns audio codes into a waveform.
+                    properties:
+                      gpuMemoryUtilization:
+                        description: The share of the card's memory that the stage takes.
+                        exclusiveMinimum: true
+                        maximum: 1
+                        minimum: 0
+                        type: number
+                      maxNumSeqs:
+                        description: Requests that the stage batches at once.
+                        maximum: 4096
+                        minimum: 1
+                        type: integer
+                      maxModelLen:
+                        description: The longest sequence, in tokens.
+                        maximum: 16777216
+                        minimum: 1
+                        type: integer
+                      samplingParams:
+                        description: Default sampling parameters, in vLLM's spelling.
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      engineArgs:
+                        description: Further keys of the stage in the deploy config, in vLLM-Omni's spelling.
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      unset:
+                        description: Recipe defaults to leave out, such as `enforce_eager` or `default_sampling_params.top_k`.
+                        items:
+                          maxLength: 128
+                          minLength: 1
+                          type: string
+                        maxItems: 64
+                        type: array
+                      hardware:
+                        description: The accelerator of this stage's pods. Split only.
+                        enum:
+                        - H100
+                        - H200
+                        - B200
+                        - MI300X
+                        - Ascend310P
+                        - CPU
+                        type: string
+                      replicas:
+                        description: 'Copies of the stage in each replica: on successive accelerators when Colocated,
+                          codec pods when Split.'
+                        maximum: 15
+                        minimum: 1
+                        type: integer
+                      device:
+                        description: The index of the stage's first accelerator within its pod.
+                        maximum: 15
+                        minimum: 0
+                        type: integer
+                    type: object
+                  aligner:
+                    description: When present, even empty, word timestamps are on.
+                    properties:
+                      gpuMemoryUtilization:
+                        description: The share of the card's memory that the stage takes.
+                        exclusiveMinimum: true
+                        maximum: 1
+                        minimum: 0
+                        type: number
+                      maxNumSeqs:
+                        description: Requests that the stage batches at once.
+                        maximum: 4096
+                        minimum: 1
+                        type: integer
+                      maxModelLen:
+                        description: The longest sequence, in tokens.
+                        maximum: 16777216
+                        minimum: 1
+                        type: integer
+                      samplingParams:
+                        description: Default sampling parameters, in vLLM's spelling.
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      engineArgs:
+                        description: Further keys of the stage in the deploy config, in vLLM-Omni's spelling.
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      unset:
+                        description: Recipe defaults to leave out, such as `enforce_eager` or `default_sampling_params.top_k`.
+                        items:
+                          maxLength: 128
+                          minLength: 1
+                          type: string
+                        maxItems: 64
+                        type: array
+                      hardware:
+                        description: The accelerator of this stage's pods. Split only.
+                        enum:
+                        - H100
+                        - H200
+                        - B200
+                        - MI300X
+                        - Ascend310P
+                        - CPU
+                        type: string
+                      replicas:
+                        description: 'Copies of the stage in each replica: on successive accelerators when Colocated,
+                          codec pods when Split.'
+                        maximum: 15
+                        minimum: 1
+                        type: integer
+                      device:
+                        description: The index of the stage's first accelerator within its pod.
+                        maximum: 15
+                        minimum: 0
+                        type: integer
+                    type: object
+                type: object
+              connectors:
+                description: How stages are joined. The default is shared memory, or the hardware's network connector
+                  when Split.
+                items:
+                  description: How one stage hands its output to the next.
+                  properties:
+                    from:
+                      description: The sending stage.
+                      enum:
+                      - talker
+                      - codec
+                      - aligner
+                      type: string
+                    to:
+                      description: The receiving stage.
+                      enum:
+                      - talker
+                      - codec
+                      - aligner
+                      type: string
+                    type:
+                      description: The transport.
+                      enum:
+                      - SharedMemory
+                      - Nixl
+                      - MooncakeStore
+                      - MooncakeTransferEngine
+                      - Mori
+                      - Yuanrong
+                      - YuanrongTransferEngine
+                      type: string
+                    extra:
+                      description: Transport and chunk settings, in vLLM-Omni's spelling.
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    unset:
+                      description: Chunk settings of the recipe to leave out.
+                      items:
+                        maxLength: 128
+                        minLength: 1
+                        type: string
+                      maxItems: 64
+                      type: array
+                    resources:
+                      additionalProperties:
+                        maximum: 1000
+                        minimum: 1
+                        type: integer
+                      description: 'Extended resources that the pods at both ends request, such as `rdma/hca: 1`.'
+                      maxProperties: 8
+                      type: object
+                  required:
+                  - from
+                  - to
+                  - type
+                  type: object
+                  x-kubernetes-validations:
+                  - message: a connector joins two different stages
+                    rule: self.from != self.to
+                maxItems: 4
+                type: array
+              server:
+                description: The speech API.
+                properties:
+                  modelName:
+                    description: The name that clients send as `model`. The default is the variant's hub id.
+                    maxLength: 256
+                    minLength: 1
+                    type: string
+                  apiKeySecretRef:
+                    description: A Secret that holds the bearer token which clients must send.
+                    properties:
+                      name:
+                        description: The object's name.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                        type: string
+                      key:
+                        description: The key within it.
+                        maxLength: 253
+                        pattern: ^[-._a-zA-Z0-9]+$
+                        type: string
+                    required:
+                    - name
+                    - key
+                    type: object
+                  allowedMediaDomains:
+                    description: Hosts from which the engine may fetch `ref_audio` URLs. The default is none.
+                    items:
+                      maxLength: 253
+                      minLength: 1
+                      type: string
+                    maxItems: 64
+                    type: array
+                type: object
+              cache:
+                description: A volume that keeps downloads and compile caches between pods.
+                properties:
+                  claimName:
+                    description: A PersistentVolumeClaim that every engine pod can mount and write.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    type: string
+                required:
+                - claimName
+                type: object
+              voices:
+                description: Cloned voices that every replica has.
+                items:
+                  description: A cloned voice, installed on every pod before it is Ready.
+                  properties:
+                    name:
+                      description: What clients send as `voice`.
+                      maxLength: 63
+                      pattern: ^[A-Za-z0-9][-A-Za-z0-9_]*$
+                      type: string
+                    text:
+                      description: What the clip says.
+                      maxLength: 2000
+                      type: string
+                    audio:
+                      description: Where the clip is.
+                      properties:
+                        configMapKeyRef:
+                          description: A clip in a ConfigMap.
+                          properties:
+                            name:
+                              description: The object's name.
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                              type: string
+                            key:
+                              description: The key within it.
+                              maxLength: 253
+                              pattern: ^[-._a-zA-Z0-9]+$
+                              type: string
+                          required:
+                          - name
+                          - key
+                          type: object
+                        secretKeyRef:
+                          description: A clip in a Secret.
+                          properties:
+                            name:
+                              description: The object's name.
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                              type: string
+                            key:
+                              description: The key within it.
+                              maxLength: 253
+                              pattern: ^[-._a-zA-Z0-9]+$
+                              type: string
+                          required:
+                          - name
+                          - key
+                          type: object
+                        path:
+                          description: A clip on the model's volume, relative to the checkpoint's folder.
+                          maxLength: 1024
+                          minLength: 1
+                          type: string
+                      type: object
+                      x-kubernetes-validations:
+                      - message: set exactly one of configMapKeyRef, secretKeyRef and path
+                        rule: '[has(self.configMapKeyRef), has(self.secretKeyRef), has(self.path)].exists_one(set,
+                          set)'
+                  required:
+                  - name
+                  - audio
+                  type: object
+                maxItems: 64
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              canary:
+                description: What the canary asks. Changing this makes no new revision.
+                properties:
+                  concurrency:
+                    default: 8
+                    description: Requests in flight at once.
+                    maximum: 64
+                    minimum: 1
+                    type: integer
+                  language:
+                    default: en
+                    description: The prompts' language, as an ISO 639 code. Sentences are built in for en and zh.
+                    pattern: ^[a-z]{2,3}$
+                    type: string
+                  prompts:
+                    description: Sentences of your own, asked beside the built-in ones. Plain words work best.
+                    items:
+                      maxLength: 1000
+                      minLength: 1
+                      type: string
+                    maxItems: 64
+                    type: array
+                  stress:
+                    default: false
+                    description: Also cancel streams and send degenerate text. The pod is then replaced before it
+                      serves.
+                    type: boolean
+                  limits:
+                    description: Optional limits on speed.
+                    properties:
+                      timeToFirstAudioMs:
+                        description: Longest wait for the first audio of a stream, in milliseconds.
+                        exclusiveMinimum: true
+                        minimum: 0
+                        type: integer
+                      realTimeFactor:
+                        description: Highest ratio of generation time to audio time.
+                        exclusiveMinimum: true
+                        minimum: 0
+                        type: number
+                      playbackGapMs:
+                        description: Longest time that a player would run dry during a stream, in milliseconds.
+                        minimum: 0
+                        type: integer
+                      slowdown:
+                        description: Highest ratio of the candidate's timings to the stable revision's.
+                        minimum: 1
+                        type: number
+                    type: object
+                  enforce:
+                    description: 'Checks that only warn unless named here: `voice` identity, and words in a `language`
+                      besides English.'
+                    items:
+                      enum:
+                      - voice
+                      - language
+                      type: string
+                    maxItems: 2
+                    type: array
+                  interval:
+                    description: How often each serving pod gets a gentle check. The default is never.
+                    maxLength: 20
+                    minLength: 2
+                    pattern: ^([0-9]{1,4}h)?([0-9]{1,5}m)?([0-9]{1,6}s)?$
+                    type: string
+                type: object
+              rollout:
+                description: How a new revision replaces the stable one.
+                properties:
+                  maxSurge:
+                    default: 1
+                    description: Replicas that may exist beyond `replicas`. With 0, the candidate borrows a stable
+                      replica's place.
+                    maximum: 9999
+                    minimum: 0
+                    pattern: ^(100|[1-9]?[0-9])%$
+                    x-kubernetes-int-or-string: true
+                  maxUnavailable:
+                    default: 0
+                    description: Replicas that may be missing during a rollout. It counts as at least 1 when `maxSurge`
+                      is 0.
+                    maximum: 9999
+                    minimum: 0
+                    pattern: ^(100|[1-9]?[0-9])%$
+                    x-kubernetes-int-or-string: true
+                  startupTimeout:
+                    default: 20m
+                    description: How long a scheduled pod may take to become Ready. It also sets the engine's timeouts
+                      and the probes.
+                    maxLength: 20
+                    minLength: 2
+                    pattern: ^([0-9]{1,4}h)?([0-9]{1,5}m)?([0-9]{1,6}s)?$
+                    type: string
+                  drainTimeout:
+                    default: 2m
+                    description: How long a stopping pod waits for its requests and streams to end.
+                    maxLength: 20
+                    minLength: 2
+                    pattern: ^([0-9]{1,4}h)?([0-9]{1,5}m)?([0-9]{1,6}s)?$
+                    type: string
+                  approval:
+                    default: Automatic
+                    description: With Manual, a candidate that has passed waits for `ttsctl promote`.
+                    enum:
+                    - Automatic
+                    - Manual
+                    type: string
+                  paused:
+                    default: false
+                    description: Holds rollouts where they are. Scaling and repairs go on.
+                    type: boolean
+                  token:
+                    default: ''
+                    description: Change it to make a new revision, and so take an operator update or a changed Secret
+                      through the gate.
+                    maxLength: 256
+                    type: string
+                type: object
+              podTemplate:
+                description: A strategic merge patch for the engine pods' template. The engine's container is named
+                  `engine`.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+            required:
+            - model
+            - hardware
+            type: object
+            x-kubernetes-validations:
+            - message: 'connectors: SharedMemory cannot join two pods; use a network connector, or topology Colocated'
+              rule: self.topology != 'Split' || !has(self.connectors) || self.connectors.all(c, c.type != 'SharedMemory')
+            - message: 'stages.codec.hardware: stages in one pod share its hardware; remove it, or use topology
+                Split'
+              rule: self.topology == 'Split' || !has(self.stages) || !has(self.stages.codec) || !has(self.stages.codec.hardware)
+          status:
+            description: What the operator has seen and done.
+            properties:
+              observedGeneration:
+                description: The generation that this status speaks of.
+                type: integer
+              phase:
+                description: The state in one word, for people. Programs should read the conditions.
+                enum:
+                - Pending
+                - Fetching
+                - Starting
+                - Verifying
+                - AwaitingApproval
+                - Shifting
+                - Scaling
+                - Serving
+                - Idle
+                - Paused
+                - Rejected
+                - Invalid
+                - Degraded
+                type: string
+              conditions:
+                description: Reconciling, Stalled and UpdateAvailable are present only while true.
+                items:
+                  description: One aspect of the resource's state.
+                  properties:
+                    type:
+                      description: Ready, Reconciling, Stalled, Verified, Available or UpdateAvailable.
+                      type: string
+                    status:
+                      description: Whether the condition holds.
+                      enum:
+                      - 'True'
+                      - 'False'
+                      - Unknown
+                      type: string
+                    reason:
+                      description: Why, in one word.
+                      type: string
+                    message:
+                      description: Why, for people.
+                      type: string
+                    observedGeneration:
+                      description: The generation that the condition speaks of.
+                      type: integer
+                    lastTransitionTime:
+                      description: When `status` last changed.
+                      format: date-time
+                      type: string
+                  required:
+                  - type
+                  - status
+                  - reason
+                  - message
+                  - observedGeneration
+                  - lastTransitionTime
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              url:
+                description: The base URL of the speech API within the cluster.
+                type: string
+              replicas:
+                description: Replicas of verified revisions.
+                type: integer
+              readyReplicas:
+                description: Replicas that take traffic.
+                type: integer
+              updatedReplicas:
+                description: Replicas of the stable revision.
+                type: integer
+              selector:
+                description: Selects one pod of each verified replica, for autoscalers.
+                type: string
+              stages:
+                description: Pod counts by revision and role.
+                items:
+                  description: The pods of one role in one revision.
+                  properties:
+                    revision:
+                      description: Their revision.
+                      type: string
+                    role:
+                      description: engine, talker or codec.
+                      type: string
+                    hardware:
+                      description: The card that they run on.
+                      type: string
+                    desired:
+                      description: Pods asked for.
+                      type: integer
+                    ready:
+                      description: Pods that are Ready.
+                      type: integer
+                    unschedulable:
+                      description: Pods that wait for a node with that card.
+                      type: integer
+                  required:
+                  - revision
+                  - role
+                  - hardware
+                  - desired
+                  - ready
+                  type: object
+                type: array
+              stableRevision:
+                description: The last revision that passed its canary.
+                type: string
+              candidateRevision:
+                description: The revision on trial.
+                type: string
+              trial:
+                description: How far the candidate has come.
+                properties:
+                  step:
+                    description: Fetch, MakeRoom, Listen or Passed.
+                    enum:
+                    - Fetch
+                    - MakeRoom
+                    - Listen
+                    - Passed
+                    type: string
+                  since:
+                    description: When this step, or this attempt at it, began.
+                    format: date-time
+                    type: string
+                  attempt:
+                    description: Runs of this step that ended without an answer.
+                    type: integer
+                  stressedPods:
+                    description: Pods that the stress test may have damaged. They are replaced before promotion.
+                    items:
+                      type: string
+                    type: array
+                required:
+                - step
+                - since
+                type: object
+              retiringRevision:
+                description: The verified revision from which replicas are shifting.
+                type: string
+              rejection:
+                description: The revision that failed its trial, while the spec still asks for it.
+                properties:
+                  revision:
+                    description: The revision.
+                    type: string
+                  reason:
+                    description: The cause, in one word.
+                    type: string
+                  message:
+                    description: The cause, for people.
+                    type: string
+                  terms:
+                    description: A hash of the canary settings and the retry annotation. When it changes, the revision
+                      is tried again.
+                    type: string
+                required:
+                - revision
+                - reason
+                - message
+                - terms
+                type: object
+              revisions:
+                description: The revisions in use, with their pins.
+                items:
+                  description: A revision that is in use, and what its pods are pinned to.
+                  properties:
+                    name:
+                      description: The revision.
+                      type: string
+                    digest:
+                      description: A hash of its rendered form.
+                      type: string
+                    codecPods:
+                      description: Codec pods in each replica, when Split.
+                      type: integer
+                    images:
+                      additionalProperties:
+                        type: string
+                      description: By role, the image digest that the canary heard, where the runtime reported one.
+                      type: object
+                    commits:
+                      additionalProperties:
+                        type: string
+                      description: By repository, the hub commit that the canary heard.
+                      type: object
+                  required:
+                  - name
+                  - digest
+                  type: object
+                type: array
+              parked:
+                description: Split replicas that have given their accelerators back for a while.
+                items:
+                  description: A Split replica that could be only partly scheduled, and has given its accelerators
+                    back for a while.
+                  properties:
+                    revision:
+                      description: The replica's revision.
+                      type: string
+                    replica:
+                      description: The replica's number.
+                      type: integer
+                    until:
+                      description: When it is tried again.
+                      format: date-time
+                      type: string
+                    message:
+                      description: What the scheduler was missing.
+                      type: string
+                  required:
+                  - revision
+                  - replica
+                  - until
+                  - message
+                  type: object
+                type: array
+              lastCanary:
+                description: The last run of the gate.
+                properties:
+                  verdict:
+                    description: pass, fail or inconclusive.
+                    enum:
+                    - pass
+                    - fail
+                    - inconclusive
+                    type: string
+                  message:
+                    description: The outcome in one sentence.
+                    type: string
+                  clips:
+                    description: Clips judged.
+                    type: integer
+                  failedClips:
+                    description: Clips with a fault.
+                    type: integer
+                  faults:
+                    additionalProperties:
+                      type: integer
+                    description: Clips with each fault, by name.
+                    type: object
+                  errorRate:
+                    description: Share of the words, or characters, that were heard wrongly.
+                    type: number
+                  seed:
+                    description: Draws the same prompts again.
+                    type: integer
+                  worst:
+                    description: The clip that was furthest from its prompt.
+                    properties:
+                      asked:
+                        description: The prompt.
+                        type: string
+                      heard:
+                        description: What the recogniser heard.
+                        type: string
+                      faults:
+                        description: Names of the faults found.
+                        items:
+                          type: string
+                        type: array
+                    required:
+                    - asked
+                    - heard
+                    type: object
+                  revision:
+                    description: The revision that was heard.
+                    type: string
+                  pod:
+                    description: The pod that was heard.
+                    type: string
+                  time:
+                    description: When the verdict came.
+                    format: date-time
+                    type: string
+                  report:
+                    description: The ConfigMap with the full report, which `ttsctl report` reads.
+                    type: string
+                required:
+                - verdict
+                - message
+                - revision
+                - pod
+                - time
+                type: object
+              lastCheck:
+                description: The last periodic check of a serving pod.
+                properties:
+                  verdict:
+                    description: pass, fail or inconclusive.
+                    enum:
+                    - pass
+                    - fail
+                    - inconclusive
+                    type: string
+                  message:
+                    description: The outcome in one sentence.
+                    type: string
+                  clips:
+                    description: Clips judged.
+                    type: integer
+                  failedClips:
+                    description: Clips with a fault.
+                    type: integer
+                  faults:
+                    additionalProperties:
+                      type: integer
+                    description: Clips with each fault, by name.
+                    type: object
+                  errorRate:
+                    description: Share of the words, or characters, that were heard wrongly.
+                    type: number
+                  seed:
+                    description: Draws the same prompts again.
+                    type: integer
+                  worst:
+                    description: The clip that was furthest from its prompt.
+                    properties:
+                      asked:
+                        description: The prompt.
+                        type: string
+                      heard:
+                        description: What the recogniser heard.
+                        type: string
+                      faults:
+                        description: Names of the faults found.
+                        items:
+                          type: string
+                        type: array
+                    required:
+                    - asked
+                    - heard
+                    type: object
+                  revision:
+                    description: The revision that was heard.
+                    type: string
+                  pod:
+                    description: The pod that was heard.
+                    type: string
+                  time:
+                    description: When the verdict came.
+                    format: date-time
+                    type: string
+                  report:
+                    description: The ConfigMap with the full report, which `ttsctl report` reads.
+                    type: string
+                required:
+                - verdict
+                - message
+                - revision
+                - pod
+                - time
+                type: object
+              checks:
+                description: The periodic check's record of each serving pod.
+                items:
+                  description: The periodic check's record of one serving pod.
+                  properties:
+                    pod:
+                      description: The pod's name.
+                      type: string
+                    time:
+                      description: When it was last heard.
+                      format: date-time
+                      type: string
+                    failures:
+                      description: Failed checks in a row.
+                      type: integer
+                    passed:
+                      description: Whether the last check passed.
+                      type: boolean
+                  required:
+                  - pod
+                  - time
+                  type: object
+                type: array
+              warnings:
+                description: Settings that are accepted, but dead or risky.
+                items:
+                  type: string
+                type: array
+            type: object
+            default:
+              observedGeneration: -1
+        x-kubernetes-validations:
+        - rule: size(self.metadata.name) <= 45 && self.metadata.name.matches('^[a-z]([-a-z0-9]*[a-z0-9])?$')
+          message: metadata.name must start with a letter and have at most 45 lower-case letters, digits and hyphens,
+            because Services and Jobs are named after it

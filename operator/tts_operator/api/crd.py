@@ -1,0 +1,147 @@
+"""The CustomResourceDefinition and the editors' JSON Schema, both derived from the API models."""
+
+from typing import Any
+
+from tts_operator.api import labels
+from tts_operator.api.base import Json, Model
+from tts_operator.api.fields import rules
+from tts_operator.api.spec import Spec
+from tts_operator.api.status import Status
+
+DESCRIPTION = "A text-to-speech service that takes traffic only after a canary has heard it speak rightly."
+
+_COLUMNS = [
+    ("Variant", "string", ".spec.model.variant"),
+    ("Hardware", "string", ".spec.hardware"),
+    ("Ready", "integer", ".status.readyReplicas"),
+    ("Phase", "string", ".status.phase"),
+    ("Canary", "string", ".status.lastCanary.verdict"),
+    ("Age", "date", ".metadata.creationTimestamp"),
+]
+_WIDE_COLUMNS = [
+    ("Stable", "string", ".status.stableRevision"),
+    ("Candidate", "string", ".status.candidateRevision"),
+    ("Message", "string", '.status.conditions[?(@.type=="Ready")].message'),
+]
+
+
+def custom_resource_definition() -> Json:
+    name_rule = (
+        f"size(self.metadata.name) <= {labels.MAX_NAME_LENGTH} && self.metadata.name.matches('{labels.NAME_PATTERN}')",
+        f"metadata.name must start with a letter and have at most {labels.MAX_NAME_LENGTH} lower-case letters,"
+        " digits and hyphens, because Services and Jobs are named after it",
+    )
+    schema = {
+        "description": DESCRIPTION,
+        "type": "object",
+        "required": ["spec"],
+        "properties": {
+            "apiVersion": {"type": "string"},
+            "kind": {"type": "string"},
+            "metadata": {"type": "object"},
+            "spec": structural_schema(Spec),
+            # Without this default, kstatus takes a resource that the operator has not seen for healthy.
+            "status": structural_schema(Status, defaults=False) | {"default": {"observedGeneration": -1}},
+        },
+        **rules(name_rule),
+    }
+    columns: list[Json] = [
+        {"name": name, "type": kind, "jsonPath": path} | ({"priority": 1} if wide else {})
+        for wide, group in enumerate([_COLUMNS, _WIDE_COLUMNS])
+        for name, kind, path in group
+    ]
+    scale = {
+        "specReplicasPath": ".spec.replicas",
+        "statusReplicasPath": ".status.replicas",
+        "labelSelectorPath": ".status.selector",
+    }
+    return {
+        "apiVersion": "apiextensions.k8s.io/v1",
+        "kind": "CustomResourceDefinition",
+        "metadata": {"name": f"{labels.PLURAL}.{labels.GROUP}"},
+        "spec": {
+            "group": labels.GROUP,
+            "scope": "Namespaced",
+            "names": {
+                "kind": labels.KIND,
+                "listKind": f"{labels.KIND}List",
+                "plural": labels.PLURAL,
+                "singular": labels.KIND.lower(),
+                "shortNames": ["tts"],
+            },
+            "versions": [
+                {
+                    "name": labels.VERSION,
+                    "served": True,
+                    "storage": True,
+                    "additionalPrinterColumns": columns,
+                    "subresources": {"status": {}, "scale": scale},
+                    "schema": {"openAPIV3Schema": schema},
+                }
+            ],
+        },
+    }
+
+
+def json_schema() -> Json:
+    name = {"type": "string", "maxLength": labels.MAX_NAME_LENGTH, "pattern": labels.NAME_PATTERN}
+    return {
+        "$schema": "http://json-schema.org/draft-07/schema#",
+        "title": labels.KIND,
+        "description": DESCRIPTION,
+        "type": "object",
+        "required": ["apiVersion", "kind", "metadata", "spec"],
+        "additionalProperties": False,
+        "properties": {
+            "apiVersion": {"const": labels.API_VERSION},
+            "kind": {"const": labels.KIND},
+            "metadata": {"type": "object", "required": ["name"], "properties": {"name": name}},
+            "spec": _closed(structural_schema(Spec)),
+            "status": {"type": "object"},
+        },
+    }
+
+
+def structural_schema(model: type[Model], *, defaults: bool = True) -> Json:
+    """The model's schema in the subset of OpenAPI that Kubernetes takes: no references and no unions."""
+    root = model.model_json_schema(by_alias=True)
+    definitions = root.pop("$defs", {})
+
+    def convert(node: Json) -> Json:
+        node = dict(node)
+        if options := node.pop("anyOf", None):
+            (only,) = [option for option in options if option.get("type") != "null"]
+            node = only | node
+        if reference := node.pop("$ref", None):
+            node = definitions[reference.rsplit("/", 1)[1]] | node
+        node.pop("title", None)
+        # Only scalars are defaulted, so that a stored spec stays about as short as it was written.
+        if not defaults or not isinstance(node.get("default"), str | int | float):
+            node.pop("default", None)
+        if "exclusiveMinimum" in node:
+            node |= {"minimum": node["exclusiveMinimum"], "exclusiveMinimum": True}
+        if "properties" in node:
+            node["properties"] = {name: convert(child) for name, child in node["properties"].items()}
+        if node.get("additionalProperties") is False:
+            del node["additionalProperties"]
+        for key in ("items", "additionalProperties"):
+            if key in node:
+                node[key] = convert(node[key])
+        return dict(sorted(node.items()))
+
+    return convert(root)
+
+
+def _closed(node: Json) -> Json:
+    """A structural schema as plain JSON Schema, in which a misspelt field is an error."""
+    result: dict[str, Any] = {key: value for key, value in node.items() if not key.startswith("x-kubernetes")}
+    if node.get("x-kubernetes-int-or-string"):
+        result["type"] = ["integer", "string"]
+    if node.get("exclusiveMinimum"):
+        result["exclusiveMinimum"] = result.pop("minimum")
+    if "properties" in node:
+        result["properties"] = {name: _closed(child) for name, child in node["properties"].items()}
+        result["additionalProperties"] = False
+    if "items" in node:
+        result["items"] = _closed(node["items"])
+    return result

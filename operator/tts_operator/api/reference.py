@@ -1,0 +1,60 @@
+"""The API reference, as Markdown."""
+
+import json
+from collections.abc import Iterator
+
+from tts_operator.api import labels
+from tts_operator.api.base import Json
+from tts_operator.api.crd import DESCRIPTION, structural_schema
+from tts_operator.api.spec import Spec
+from tts_operator.api.status import Status
+
+_HEAD = f"""# API reference
+
+<!-- Generated from the API models by `make generate`. -->
+
+`{labels.API_VERSION}`, kind `{labels.KIND}`, short name `tts`. {DESCRIPTION}
+Its name starts with a letter and has at most {labels.MAX_NAME_LENGTH} lower-case letters, digits and hyphens.
+`crds/ttsdeployment.schema.json` is the same schema for editors and CI.
+"""
+
+
+def api_reference() -> str:
+    lines = [_HEAD]
+    for title, schema in [
+        ("spec", structural_schema(Spec)),
+        ("status", structural_schema(Status, defaults=False)),
+    ]:
+        lines += [f"## {title}", "", "| Field | Type | Default | Meaning |", "|---|---|---|---|"]
+        lines += [*_rows(schema, prefix="", seen={}), ""]
+    return "\n".join(lines)
+
+
+def _rows(schema: Json, prefix: str, seen: dict[str, str]) -> Iterator[str]:
+    for name, field in schema["properties"].items():
+        path = prefix + name
+        default = f"`{json.dumps(field['default'])}`" if "default" in field else ""
+        if name in schema.get("required", []):
+            default = "required"
+        inner = field.get("items", field)
+        meaning = " ".join(field["description"].split())
+        # A shape that recurs, such as a stage's, is spelt out once.
+        first = seen.setdefault(json.dumps(inner["properties"]), path) if "properties" in inner else None
+        if first not in (None, path):
+            meaning += f" Fields as in `{first}`."
+        yield f"| `{path}` | {_type(field)} | {default} | {meaning} |"
+        if first == path:
+            yield from _rows(inner, path + ("[]." if "items" in field else "."), seen)
+
+
+def _type(field: Json) -> str:
+    if "enum" in field:
+        return ", ".join(f"`{value}`" for value in field["enum"])
+    if "items" in field:
+        return f"list of {_type(field['items'])}"
+    if "type" not in field:
+        return "count or percentage"
+    if "minimum" in field and "maximum" in field:
+        low = f"above {field['minimum']}" if field.get("exclusiveMinimum") else field["minimum"]
+        return f"{field['type']}, {low} to {field['maximum']}"
+    return str(field["type"])

@@ -1,0 +1,254 @@
+"""What the operator reports. It is also the whole of a rollout's state, so a new process can carry on."""
+
+from datetime import datetime
+from enum import StrEnum
+from typing import Literal
+
+from pydantic import ConfigDict, Field
+
+from tts_operator.api.base import Model
+from tts_operator.api.canary import CanarySummary
+
+
+class Phase(StrEnum):
+    PENDING = "Pending"
+    FETCHING = "Fetching"
+    STARTING = "Starting"
+    VERIFYING = "Verifying"
+    AWAITING_APPROVAL = "AwaitingApproval"
+    SHIFTING = "Shifting"
+    SCALING = "Scaling"
+    SERVING = "Serving"
+    IDLE = "Idle"
+    PAUSED = "Paused"
+    REJECTED = "Rejected"
+    INVALID = "Invalid"
+    DEGRADED = "Degraded"
+
+
+class ConditionType(StrEnum):
+    READY = "Ready"
+    RECONCILING = "Reconciling"
+    STALLED = "Stalled"
+    VERIFIED = "Verified"
+    AVAILABLE = "Available"
+    UPDATE_AVAILABLE = "UpdateAvailable"
+
+
+class Reason(StrEnum):
+    SERVING = "Serving"
+    SCALED_TO_ZERO = "ScaledToZero"
+    NO_READY_REPLICA = "NoReadyReplica"
+    CANARY_PASSED = "CanaryPassed"
+    NOT_HEARD_YET = "NotHeardYet"
+    RENDERING_CHANGED = "RenderingChanged"
+
+    QUEUED = "Queued"
+    FETCHING_MODEL = "FetchingModel"
+    WAITING_FOR_ROOM = "WaitingForRoom"
+    UNSCHEDULABLE = "Unschedulable"
+    PODS_REFUSED = "PodsRefused"
+    STARTING = "Starting"
+    VERIFYING = "Verifying"
+    AWAITING_APPROVAL = "AwaitingApproval"
+    SHIFTING = "Shifting"
+    SCALING = "Scaling"
+    PAUSED = "Paused"
+
+    INVALID_SPEC = "InvalidSpec"
+    CANARY_FAILED = "CanaryFailed"
+    CANARY_UNAVAILABLE = "CanaryUnavailable"
+    CRASHED = "Crashed"
+    OUT_OF_MEMORY = "OutOfMemory"
+    IMAGE_PULL_FAILED = "ImagePullFailed"
+    CONTAINER_CONFIG_ERROR = "ContainerConfigError"
+    STARTUP_TIMEOUT = "StartupTimeout"
+    HUB_UNAUTHORIZED = "HubUnauthorized"
+    HUB_UNREACHABLE = "HubUnreachable"
+    MODEL_NOT_FOUND = "ModelNotFound"
+    CACHE_FULL = "CacheFull"
+    FETCH_FAILED = "FetchFailed"
+    ALL_PODS_FAILING = "AllPodsFailing"
+    APPLY_FAILED = "ApplyFailed"
+    RECORD_LOST = "RecordLost"
+
+
+class Step(StrEnum):
+    FETCH = "Fetch"
+    MAKE_ROOM = "MakeRoom"
+    LISTEN = "Listen"
+    PASSED = "Passed"
+
+
+class Stored(Model):
+    # After a downgrade, status may hold fields of a later release.
+    model_config = ConfigDict(extra="ignore")
+
+
+class Condition(Stored):
+    """One aspect of the resource's state."""
+
+    type: str
+    """Ready, Reconciling, Stalled, Verified, Available or UpdateAvailable."""
+    status: Literal["True", "False", "Unknown"]
+    """Whether the condition holds."""
+    reason: str
+    """Why, in one word."""
+    message: str
+    """Why, for people."""
+    observed_generation: int
+    """The generation that the condition speaks of."""
+    last_transition_time: datetime
+    """When `status` last changed."""
+
+
+class CanaryRun(CanarySummary):
+    """The outcome of one run of the canary."""
+
+    model_config = ConfigDict(extra="ignore")
+
+    revision: str
+    """The revision that was heard."""
+    pod: str
+    """The pod that was heard."""
+    time: datetime
+    """When the verdict came."""
+    report: str | None = None
+    """The ConfigMap with the full report, which `ttsctl report` reads."""
+
+
+class RevisionStatus(Stored):
+    """A revision that is in use, and what its pods are pinned to."""
+
+    name: str
+    """The revision."""
+    digest: str
+    """A hash of its rendered form."""
+    codec_pods: int = 0
+    """Codec pods in each replica, when Split."""
+    images: dict[str, str] = {}
+    """By role, the image digest that the canary heard, where the runtime reported one."""
+    commits: dict[str, str] = {}
+    """By repository, the hub commit that the canary heard."""
+
+
+class Trial(Stored):
+    """How far the candidate has come."""
+
+    step: Step
+    """Fetch, MakeRoom, Listen or Passed."""
+    since: datetime
+    """When this step, or this attempt at it, began."""
+    attempt: int = 0
+    """Runs of this step that ended without an answer."""
+    stressed_pods: list[str] = []
+    """Pods that the stress test may have damaged. They are replaced before promotion."""
+
+
+class Rejection(Stored):
+    """A revision that failed its trial and waits for a change."""
+
+    revision: str
+    """The revision."""
+    reason: str
+    """The cause, in one word."""
+    message: str
+    """The cause, for people."""
+    terms: str
+    """A hash of the canary settings and the retry annotation. When it changes, the revision is tried again."""
+
+
+class Parked(Stored):
+    """A Split replica that could be only partly scheduled, and has given its accelerators back for a while."""
+
+    revision: str
+    """The replica's revision."""
+    replica: int
+    """The replica's number."""
+    until: datetime
+    """When it is tried again."""
+    message: str
+    """What the scheduler was missing."""
+
+
+class PodCheck(Stored):
+    """The periodic check's record of one serving pod."""
+
+    pod: str
+    """The pod's name."""
+    time: datetime
+    """When it was last heard."""
+    failures: int = 0
+    """Failed checks in a row."""
+    passed: bool = False
+    """Whether the last check passed."""
+
+
+class StageStatus(Stored):
+    """The pods of one role in one revision."""
+
+    revision: str
+    """Their revision."""
+    role: str
+    """engine, talker or codec."""
+    hardware: str
+    """The card that they run on."""
+    desired: int
+    """Pods asked for."""
+    ready: int
+    """Pods that are Ready."""
+    unschedulable: int = 0
+    """Pods that wait for a node with that card."""
+
+
+class Status(Stored):
+    """What the operator has seen and done."""
+
+    observed_generation: int = -1
+    """The generation that this status speaks of."""
+    phase: Phase | None = None
+    """The state in one word, for people. Programs should read the conditions."""
+    conditions: list[Condition] = Field(
+        [], json_schema_extra={"x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["type"]}
+    )
+    """Reconciling, Stalled and UpdateAvailable are present only while true."""
+    url: str | None = None
+    """The base URL of the speech API within the cluster."""
+    replicas: int = 0
+    """Replicas of verified revisions."""
+    ready_replicas: int = 0
+    """Replicas that take traffic."""
+    updated_replicas: int = 0
+    """Replicas of the stable revision."""
+    selector: str | None = None
+    """Selects one pod of each verified replica, for autoscalers."""
+    stages: list[StageStatus] = []
+    """Pod counts by revision and role."""
+    stable_revision: str | None = None
+    """The last revision that passed its canary."""
+    candidate_revision: str | None = None
+    """The revision on trial."""
+    trial: Trial | None = None
+    """How far the candidate has come."""
+    retiring_revision: str | None = None
+    """The verified revision from which replicas are shifting."""
+    rejection: Rejection | None = None
+    """The revision that failed its trial, while the spec still asks for it."""
+    revisions: list[RevisionStatus] = []
+    """The revisions in use, with their pins."""
+    parked: list[Parked] = []
+    """Split replicas that have given their accelerators back for a while."""
+    last_canary: CanaryRun | None = None
+    """The last run of the gate."""
+    last_check: CanaryRun | None = None
+    """The last periodic check of a serving pod."""
+    checks: list[PodCheck] = []
+    """The periodic check's record of each serving pod."""
+    warnings: list[str] = []
+    """Settings that are accepted, but dead or risky."""
+
+    def condition(self, kind: ConditionType) -> Condition | None:
+        return next((condition for condition in self.conditions if condition.type == kind), None)
+
+    def revision(self, name: str | None) -> RevisionStatus | None:
+        return next((revision for revision in self.revisions if revision.name == name), None)

@@ -1,0 +1,142 @@
+"""Requests to the API server.
+
+The `kubernetes` package does the logging in. Its typed API classes are never imported: they cost 90 MB.
+"""
+
+import json
+import os
+from collections.abc import AsyncIterator
+from typing import Self
+from urllib.parse import urlencode
+
+from kubernetes.aio import config
+from kubernetes.aio.client.api_client import ApiClient
+from kubernetes.aio.client.configuration import Configuration
+
+from tts_operator.api import labels
+from tts_operator.api.base import Json
+from tts_operator.cluster.kinds import Kind
+
+_JSON = "application/json"
+_METADATA_ONLY = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"
+_PAGE = 50
+_TIMEOUT_SECONDS = 30.0
+
+
+class ApiError(Exception):
+    def __init__(self, status: int, message: str) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class Client:
+    def __init__(self, configuration: Configuration) -> None:
+        self.configuration = configuration
+        self._api = ApiClient(configuration)
+        self._api.user_agent = labels.MANAGER
+
+    @classmethod
+    async def connect(cls, kubeconfig: str | None = None, context: str | None = None) -> Self:
+        """Logs in as kubectl would, or with the pod's service account."""
+        configuration = Configuration()
+        if "KUBERNETES_SERVICE_HOST" in os.environ and not (kubeconfig or os.environ.get("KUBECONFIG")):
+            config.load_incluster_config(configuration)
+        else:
+            await config.load_kube_config(kubeconfig, context, configuration, persist_config=False)
+        return cls(configuration)
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._api.close()
+
+    async def credentials(self) -> dict[str, str]:
+        """The headers that authenticate a request now. Rotated tokens are read again."""
+        headers: dict[str, str] = {}
+        await self._api.update_params_for_auth(headers, [], ["BearerToken"], "", "GET", None)
+        return headers
+
+    async def send(
+        self,
+        method: str,
+        path: str,
+        body: object = None,
+        *,
+        query: dict[str, str] | None = None,
+        content_type: str = _JSON,
+        accept: str = _JSON,
+    ) -> bytes:
+        headers = self._api.default_headers | await self.credentials()
+        headers |= {"Content-Type": content_type, "Accept": accept, "Accept-Encoding": "identity"}
+        url = self.configuration.host + path + (f"?{urlencode(query)}" if query else "")
+        response = await self._api.call_api(method, url, headers, body, _request_timeout=_TIMEOUT_SECONDS)
+        data: bytes = await response.read()
+        if response.status >= 400:
+            raise ApiError(response.status, _message(data))
+        return data
+
+    async def get(self, kind: Kind, namespace: str | None, name: str) -> Json | None:
+        try:
+            return _object(await self.send("GET", kind.path(namespace, name)))
+        except ApiError as error:
+            if error.status == 404:
+                return None
+            raise
+
+    async def pages(
+        self, kind: Kind, namespace: str | None, selector: str = "", *, metadata_only: bool = False
+    ) -> AsyncIterator[Json]:
+        query = {"limit": str(_PAGE * 4 if metadata_only else _PAGE), "labelSelector": selector}
+        accept = _METADATA_ONLY if metadata_only else _JSON
+        while True:
+            page = _object(await self.send("GET", kind.path(namespace), query=query, accept=accept))
+            page["items"] = page.get("items") or []
+            yield page
+            query["continue"] = page["metadata"].get("continue", "")
+            if not query["continue"]:
+                return
+
+    async def list(self, kind: Kind, namespace: str | None, selector: str = "") -> list[Json]:
+        return [item async for page in self.pages(kind, namespace, selector) for item in page["items"]]
+
+    async def create(self, kind: Kind, body: Json) -> Json:
+        return _object(await self.send("POST", kind.path(body["metadata"]["namespace"]), body))
+
+    async def apply(self, kind: Kind, body: Json) -> Json:
+        query = {"fieldManager": labels.MANAGER, "force": "true"}
+        path = _path(kind, body)
+        return _object(await self.send("PATCH", path, body, query=query, content_type="application/apply-patch+yaml"))
+
+    async def replace(self, kind: Kind, body: Json, subresource: str = "") -> Json:
+        """Fails with 409 unless the body's resourceVersion is the current one."""
+        return _object(await self.send("PUT", _path(kind, body) + subresource, body))
+
+    async def merge(self, kind: Kind, namespace: str, name: str, patch: Json) -> Json:
+        path = kind.path(namespace, name)
+        return _object(await self.send("PATCH", path, patch, content_type="application/merge-patch+json"))
+
+    async def delete(self, kind: Kind, namespace: str, name: str, uid: str) -> None:
+        """Deletes that very object. It is no error if it has gone, or another has taken its name."""
+        options = {"propagationPolicy": "Background", "preconditions": {"uid": uid}}
+        try:
+            await self.send("DELETE", kind.path(namespace, name), options)
+        except ApiError as error:
+            if error.status not in (404, 409):
+                raise
+
+
+def _path(kind: Kind, body: Json) -> str:
+    return kind.path(body["metadata"]["namespace"], body["metadata"]["name"])
+
+
+def _object(data: bytes) -> Json:
+    parsed: Json = json.loads(data)
+    return parsed
+
+
+def _message(data: bytes) -> str:
+    try:
+        return str(json.loads(data)["message"])
+    except (ValueError, KeyError, TypeError):
+        return data[:500].decode(errors="replace")

@@ -1,0 +1,33 @@
+"""Where the API serves each kind that we use."""
+
+from dataclasses import dataclass
+
+from tts_operator.api import labels
+
+
+@dataclass(frozen=True, slots=True)
+class Kind:
+    name: str
+    api_version: str
+    plural: str
+
+    def path(self, namespace: str | None, name: str | None = None) -> str:
+        root = "/apis" if "/" in self.api_version else "/api"
+        scope = f"/namespaces/{namespace}" if namespace else ""
+        return f"{root}/{self.api_version}{scope}/{self.plural}" + (f"/{name}" if name else "")
+
+
+TTS = Kind(labels.KIND, labels.API_VERSION, labels.PLURAL)
+POD = Kind("Pod", "v1", "pods")
+NODE = Kind("Node", "v1", "nodes")
+EVENT = Kind("Event", "v1", "events")
+LEASE = Kind("Lease", "coordination.k8s.io/v1", "leases")
+SERVICE = Kind("Service", "v1", "services")
+CONFIG_MAP = Kind("ConfigMap", "v1", "configmaps")
+RECORD = Kind("ControllerRevision", "apps/v1", "controllerrevisions")
+REPLICA_SET = Kind("ReplicaSet", "apps/v1", "replicasets")
+JOB = Kind("Job", "batch/v1", "jobs")
+BUDGET = Kind("PodDisruptionBudget", "policy/v1", "poddisruptionbudgets")
+POLICY = Kind("NetworkPolicy", "networking.k8s.io/v1", "networkpolicies")
+
+CHILDREN = {kind.name: kind for kind in (SERVICE, CONFIG_MAP, RECORD, REPLICA_SET, JOB, BUDGET, POLICY)}

@@ -1,0 +1,143 @@
+"""Keeps the cache true and the workers fed."""
+
+import asyncio
+import logging
+from collections.abc import Sequence
+
+from tts_operator.api.base import Json
+from tts_operator.catalog.index import Catalog
+from tts_operator.cluster import kinds
+from tts_operator.cluster.client import ApiError, Client
+from tts_operator.cluster.kinds import Kind
+from tts_operator.controller.cache import WATCHED, Cache, Key, key_of, selector_for
+from tts_operator.controller.metrics import Metrics
+from tts_operator.controller.queue import WorkQueue
+from tts_operator.controller.reconciler import Reconciler
+from tts_operator.controller.records import TRANSPORT_ERRORS
+from tts_operator.controller.slots import TrialSlots
+from tts_operator.controller.writer import Refused
+from tts_operator.resolve.result import Images
+
+log = logging.getLogger(__name__)
+
+_WORKERS = 16
+_AUDIT_SECONDS = 300
+_RELIST_SECONDS = 5
+# kopf reconnects a silent watch after 70 s, so one that is still behind after this is dead.
+_WATCH_LAG_SECONDS = 120
+_STUCK_PASS_SECONDS = 300
+
+
+class Controller:
+    def __init__(
+        self,
+        client: Client,
+        metrics: Metrics,
+        catalog: Catalog,
+        images: Images,
+        *,
+        namespaces: Sequence[str],
+        max_trials: int,
+    ) -> None:
+        self._client = client
+        self._metrics = metrics
+        self._scopes: Sequence[str | None] = namespaces or [None]
+        self._cache = Cache()
+        self._queue: WorkQueue[Key] = WorkQueue()
+        slots: TrialSlots[Key] = TrialSlots(max_trials, wake=self._queue.add)
+        self._reconciler = Reconciler(client, self._cache, slots, metrics, catalog, images)
+        self._relisted = asyncio.Event()
+        self._dead_watch: str | None = None
+        metrics.watch("queue_depth", "Resources that wait for a pass.", lambda: len(self._queue))
+        metrics.watch("trials", "Candidates on trial.", lambda: len(slots.holders))
+        metrics.watch("trials_queued", "Candidates that wait for their turn.", lambda: len(slots.waiting))
+
+    def ailment(self) -> str | None:
+        """Why the process should be restarted, if it should."""
+        if self._queue.longest_running() > _STUCK_PASS_SECONDS:
+            return f"a pass has been running for over {_STUCK_PASS_SECONDS} s"
+        return self._dead_watch
+
+    def observe(self, kind: Kind, event_type: str | None, body: Json) -> None:
+        metadata = body["metadata"]
+        key = key_of(kind, metadata)
+        if event_type == "DELETED":
+            self._cache.remove(key, kind, metadata["name"], metadata["uid"], int(metadata["resourceVersion"]))
+        elif not self._cache.put(kind, body):
+            return
+        elif event_type is None:
+            # News in a listing means that a watch had a gap, and a listing does not show deletions.
+            self._relisted.set()
+        self._queue.add(key, urgent=kind is kinds.TTS and event_type == "MODIFIED")
+
+    async def load(self) -> None:
+        """Lists everything before the first pass: kopf does not say when its own listing is complete."""
+        for kind in WATCHED:
+            for namespace in self._scopes:
+                async for page in self._client.pages(kind, namespace, selector_for(kind)):
+                    for item in page["items"]:
+                        self._cache.put(kind, item | {"kind": kind.name, "apiVersion": kind.api_version})
+        self._reconciler.resume_trials()
+        for key, _ in self._cache.of_kind(kinds.TTS):
+            self._queue.add(key)
+
+    async def run(self) -> None:
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(self._audit_for_ever())
+            for _ in range(_WORKERS):
+                tasks.create_task(self._work())
+
+    async def _work(self) -> None:
+        while True:
+            key = await self._queue.get()
+            result, again_in = "error", None
+            try:
+                with self._metrics.reconcile_seconds.time():
+                    again_in = await self._reconciler.reconcile(key)
+                result = "success"
+            except (*TRANSPORT_ERRORS, Refused) as error:
+                if isinstance(error, ApiError) and error.status == 409:
+                    result = "conflict"
+                else:
+                    log.warning("The pass failed: %s", str(error) or repr(error), extra={"fields": key._asdict()})
+            except Exception:
+                log.exception("The pass failed.", extra={"fields": key._asdict()})
+            self._metrics.reconciles.labels(result).inc()
+            self._queue.done(key, again_in=again_in, failed=result != "success")
+            await asyncio.sleep(0)  # A pass that writes nothing never waits, and would starve the watches.
+
+    async def _audit_for_ever(self) -> None:
+        while True:
+            try:
+                await asyncio.wait_for(self._relisted.wait(), _AUDIT_SECONDS)
+            except TimeoutError:
+                pass
+            else:
+                await asyncio.sleep(_RELIST_SECONDS)
+            self._relisted.clear()
+            try:
+                await self.audit()
+            except TRANSPORT_ERRORS as error:
+                log.warning("Could not compare the cache with the cluster: %r", error)
+
+    async def audit(self) -> None:
+        """Finds what the watches missed: deletions during a gap, and a watch that has died."""
+        behind = [(kind, it) for kind in WATCHED for scope in self._scopes for it in await self._compare(kind, scope)]
+        for _ in range(_WATCH_LAG_SECONDS):
+            behind = [(kind, it) for kind, it in behind if self._cache.is_behind(kind, it)]
+            if not behind:
+                break
+            await asyncio.sleep(1)
+        self._dead_watch = f"the watch of {behind[0][0].plural} has stopped delivering" if behind else None
+
+    async def _compare(self, kind: Kind, namespace: str | None) -> list[Json]:
+        behind, present, version = [], set(), 0
+        async for page in self._client.pages(kind, namespace, selector_for(kind), metadata_only=True):
+            version = int(page["metadata"]["resourceVersion"])
+            present |= {item["metadata"]["uid"] for item in page["items"]}
+            behind += [item["metadata"] for item in page["items"] if self._cache.is_behind(kind, item["metadata"])]
+        for key, entry in list(self._cache.of_kind(kind)):
+            if namespace in (None, key.namespace) and entry.uid not in present and entry.version <= version:
+                self._cache.remove(key, kind, entry.name, entry.uid, version)
+                self._queue.add(key)
+        return behind

@@ -1,0 +1,68 @@
+"""Tells whether a child still is what we applied, so that a write that would change nothing is never sent."""
+
+import json
+import zlib
+from typing import Any
+
+from tts_operator.api import labels
+from tts_operator.api.base import Json
+from tts_operator.render.owner import digest
+
+
+def frozen_content(body: Json) -> str | None:
+    """A hash of the part that the API server lets nobody change. To change it, the object must be made anew."""
+    if body["kind"] == "ControllerRevision":
+        return str(body.get("data", {}).get("digest"))
+    return digest(body.get("data")) if body["kind"] == "ConfigMap" else None
+
+
+def edited_by_others(body: Json) -> bool:
+    return any(
+        entry["manager"] != labels.MANAGER and "f:template" in entry.get("fieldsV1", {}).get("f:spec", {})
+        for entry in body["metadata"].get("managedFields", [])
+    )
+
+
+def fingerprint(body: Json) -> bytes:
+    summary = _comparable(body) | {"edited": body["kind"] == "ReplicaSet" and edited_by_others(body)}
+    return zlib.compress(json.dumps(summary, separators=(",", ":")).encode(), level=1)
+
+
+def stamped(body: Json) -> Json:
+    """Adds a hash of the object. It shows a field that we no longer set, which comparing fields cannot."""
+    annotations = {labels.CONTENT_HASH: digest(_comparable(body))}
+    return body | {"metadata": body["metadata"] | {"annotations": annotations}}
+
+
+def matches(wanted: Json, seen: bytes) -> bool:
+    ours, theirs = _comparable(wanted), json.loads(zlib.decompress(seen))
+    # One more key in a selector changes its meaning.
+    same_selector = ours["spec"].get("selector") == theirs["spec"].get("selector")
+    return same_selector and not theirs["edited"] and _within(ours, theirs)
+
+
+def must_recreate(wanted: Json, seen: bytes) -> bool:
+    return bool(frozen_content(wanted) != json.loads(zlib.decompress(seen))["frozen"])
+
+
+def _comparable(body: Json) -> Json:
+    metadata = body["metadata"]
+    return {
+        "hash": metadata.get("annotations", {}).get(labels.CONTENT_HASH),
+        "labels": metadata.get("labels", {}),
+        "owners": [it["uid"] for it in metadata.get("ownerReferences", []) if it["kind"] == labels.KIND],
+        "spec": body.get("spec", {}),
+        "frozen": frozen_content(body),
+    }
+
+
+def _within(ours: Any, theirs: Any) -> bool:
+    """The API server adds defaults and drops empty values. Neither is drift."""
+    if theirs is None:
+        return not ours
+    if isinstance(ours, dict):
+        return isinstance(theirs, dict) and all(_within(value, theirs.get(key)) for key, value in ours.items())
+    if isinstance(ours, list):
+        return isinstance(theirs, list) and len(ours) == len(theirs) and all(map(_within, ours, theirs))
+    # A quantity that is written as a number comes back as text.
+    return bool(ours == theirs or str(ours) == theirs)

@@ -1,0 +1,87 @@
+"""The one module that knows kopf. Its event handlers only feed the controller.
+
+Other kinds of handler would add finalizers or annotations to users' resources, so none is used.
+"""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from datetime import UTC, datetime, timedelta
+from typing import Any, cast
+
+import kopf
+
+from tts_operator.api.base import Json
+from tts_operator.cluster.client import Client
+from tts_operator.cluster.kinds import Kind
+from tts_operator.controller.cache import WATCHED, selector_for
+
+Observer = Callable[[Kind, str | None, Json], None]
+
+# Well within the life of a projected service-account token.
+_LOGIN_LIFETIME = timedelta(minutes=30)
+
+
+class _NoDiffs(kopf.DiffBaseStorage):
+    """Spares kopf a deep copy of every object, which only its change handlers need."""
+
+    def build(self, **_: Any) -> kopf.BodyEssence:
+        return {}
+
+    def fetch(self, **_: Any) -> None:
+        return None
+
+    def store(self, **_: Any) -> None:
+        return None
+
+
+async def watch(client: Client, namespaces: Sequence[str], observe: Observer, stop: asyncio.Event) -> None:
+    registry, settings = kopf.OperatorRegistry(), _settings()
+    for kind in WATCHED:
+        _register(registry, settings, kind, observe)
+
+    @kopf.on.login(registry=registry)
+    async def login(**_: Any) -> kopf.ConnectionInfo:
+        configuration = client.configuration
+        token = "".join((await client.credentials()).values()).partition(" ")[2].strip()
+        return kopf.ConnectionInfo(
+            server=configuration.host,
+            ca_path=configuration.ssl_ca_cert,
+            insecure=not configuration.verify_ssl,
+            certificate_path=configuration.cert_file,
+            private_key_path=configuration.key_file,
+            token=token or None,
+            expiration=datetime.now(UTC) + _LOGIN_LIFETIME if token else None,
+        )
+
+    await kopf.operator(
+        registry=registry,
+        settings=settings,
+        standalone=True,
+        clusterwide=not namespaces,
+        namespaces=namespaces,
+        stop_flag=stop,
+    )
+
+
+def _register(registry: kopf.OperatorRegistry, settings: kopf.OperatorSettings, kind: Kind, observe: Observer) -> None:
+    group, _, version = kind.api_version.rpartition("/")
+    if selector := selector_for(kind):
+        settings.watching.label_selectors[group, version, kind.plural] = selector
+
+    @kopf.on.event(group, version, kind.plural, registry=registry, id=kind.plural)
+    async def handle(event: kopf.RawEvent, **_: Any) -> None:
+        observe(kind, event["type"], cast(Json, event["object"]))
+
+
+def _settings() -> kopf.OperatorSettings:
+    settings = kopf.OperatorSettings()
+    settings.scanning.disabled = True
+    settings.posting.enabled = False
+    settings.persistence.diffbase_storage = _NoDiffs()
+    settings.watching.server_timeout = 600
+    settings.watching.client_timeout = 660
+    settings.watching.connect_timeout = 10
+    settings.watching.chunk_size = 50
+    # An idle worker holds on to its object's last event.
+    settings.queueing.idle_timeout = 0.05
+    return settings

@@ -1,0 +1,105 @@
+"""Makes one resource's children what a plan says they should be."""
+
+from tts_operator.api import labels
+from tts_operator.api.base import Json
+from tts_operator.cluster import kinds
+from tts_operator.cluster.client import ApiError, Client
+from tts_operator.cluster.kinds import Kind
+from tts_operator.controller import drift
+from tts_operator.controller.cache import Cache, Entry, Key
+from tts_operator.render.owner import Owner
+from tts_operator.rollout.objects import Desired
+from tts_operator.rollout.observed import Refusal, Workload
+
+# Server-side apply answers a field that the schema lacks with 500, not with 422.
+_SCHEMA_ERROR = "failed to create typed patch object"
+
+
+class Refused(Exception):
+    def __init__(self, refusal: Refusal) -> None:
+        super().__init__(refusal.message)
+        self.refusal = refusal
+
+
+class Writer:
+    def __init__(self, client: Client, cache: Cache, key: Key, owner: Owner) -> None:
+        self._client = client
+        self._cache = cache
+        self._key = key
+        self._owner = owner
+
+    async def converge(self, desired: Desired, children: list[Entry]) -> None:
+        """Stops at the first failure, because a later write may be safe only after an earlier one."""
+        front, *rest = desired.objects
+        await self.ensure(front)
+        # Accelerators are given back before any are asked for.
+        for child in children:
+            size = desired.resizes.get(child.name)
+            if isinstance(child.view, Workload) and size not in (None, child.view.replicas):
+                patch = {"spec": {"replicas": size}}
+                self._cache.put(
+                    child.kind, await self._client.merge(child.kind, self._key.namespace, child.name, patch)
+                )
+        for body in rest:
+            await self.ensure(body)
+
+        wanted = {(body["kind"], body["metadata"]["name"]) for body in desired.objects}
+        for child in children:
+            needed_by_pods = child.revision in desired.kept_revisions and child.kind is not kinds.JOB
+            if not ((child.kind.name, child.name) in wanted or child.name in desired.kept_names or needed_by_pods):
+                await self.delete(child)
+
+    async def ensure(self, body: Json) -> None:
+        kind, metadata = kinds.CHILDREN[body["kind"]], body["metadata"]
+        seen = self._cache.get(self._key, kind, metadata["name"])
+        if seen and kind is kinds.JOB:
+            return
+        body = drift.stamped(body)
+        stamp = body["metadata"]["annotations"][labels.CONTENT_HASH]
+        if seen and (seen.agrees_with == stamp or (seen.agrees_with is None and drift.matches(body, seen.content))):
+            seen.agrees_with = stamp
+            return
+        try:
+            written = await self._write(kind, body, seen)
+        except ApiError as error:
+            invalid = error.status in (400, 422) or _SCHEMA_ERROR in str(error)
+            if not invalid and error.status not in (403, 413):
+                raise
+            ours = invalid and kind in (kinds.REPLICA_SET, kinds.JOB)
+            message = f"{kind.name} {metadata['name']}: {error}"
+            raise Refused(Refusal(metadata["labels"].get(labels.REVISION), message, invalid=ours)) from error
+        self._cache.put(kind, written)
+        # Remembered, so that what a webhook or the server rewrites is not applied again on every pass.
+        entry = self._cache.get(self._key, kind, metadata["name"])
+        if entry and entry.version == int(written["metadata"]["resourceVersion"]):
+            entry.agrees_with = stamp
+
+    async def delete(self, entry: Entry) -> None:
+        if not entry.leaving:
+            await self._client.delete(entry.kind, self._key.namespace, entry.name, entry.uid)
+            entry.leaving = True
+
+    async def _write(self, kind: Kind, body: Json, seen: Entry | None) -> Json:
+        if seen:
+            # A write that times out may still have landed, so the cached object is no longer to be trusted.
+            seen.agrees_with = "unknown"
+            if drift.must_recreate(body, seen.content):
+                await self.delete(seen)
+        elif kind in (kinds.SERVICE, kinds.BUDGET):
+            await self._refuse_if_foreign(kind, body["metadata"]["name"])
+        written = await self._client.apply(kind, body)
+        if kind is kinds.REPLICA_SET and drift.edited_by_others(written):
+            # Applying leaves what others added, and a pod made from that would serve without being heard.
+            written = await self._client.replace(kind, written | {"spec": body["spec"]})
+        return written
+
+    async def _refuse_if_foreign(self, kind: Kind, name: str) -> None:
+        """Names without a hash in them may well be taken by an object of the user's own."""
+        existing = await self._client.get(kind, self._key.namespace, name)
+        if existing is None:
+            return
+        owners = existing["metadata"].get("ownerReferences", [])
+        labelled = labels.for_children(self._owner.name).items() <= existing["metadata"].get("labels", {}).items()
+        if not labelled and not any(owner["uid"] == self._owner.uid for owner in owners):
+            message = f"{kind.name} {name} exists and belongs to something else. Delete it, or rename this resource."
+            raise Refused(Refusal(None, message, invalid=False))

@@ -1,0 +1,1 @@
+"""Builds Kubernetes objects. Each builder takes plain data and returns one object."""

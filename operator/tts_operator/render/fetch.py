@@ -1,0 +1,59 @@
+"""The step that downloads a revision's models.
+
+It is derived from the finished engine container, so a proxy or a hub mirror set in `podTemplate` applies to it too.
+"""
+
+from tts_operator.api import labels
+from tts_operator.api.base import Json
+from tts_operator.api.spec import Spec
+from tts_operator.render.pod import engine_container, launcher_command
+from tts_operator.render.security import secret_env
+
+CONTAINER = "fetch"
+_FROM_CONTAINER = ("image", "imagePullPolicy", "envFrom", "volumeMounts", "securityContext")
+_FROM_POD = (
+    "automountServiceAccountToken",
+    "enableServiceLinks",
+    "securityContext",
+    "serviceAccountName",
+    "imagePullSecrets",
+    "nodeSelector",
+    "tolerations",
+    "dnsConfig",
+    "hostAliases",
+    "volumes",
+)
+
+
+def with_fetch_step(template: Json, spec: Spec) -> Json:
+    steps = [*template["spec"].get("initContainers", []), _container(template, spec)]
+    return template | {"spec": template["spec"] | {"initContainers": steps}}
+
+
+def fetch_job_template(template: Json, spec: Spec) -> Json:
+    pod = {key: template["spec"][key] for key in _FROM_POD if key in template["spec"]}
+    pod |= {"restartPolicy": "Never", "containers": [_container(template, spec)]}
+    affinity = template["spec"].get("affinity", {}).get("nodeAffinity", {})
+    if required := affinity.get("requiredDuringSchedulingIgnoredDuringExecution"):
+        # On such a node the image is needed anyway, and a new volume lands in a zone that has the card.
+        preferred = [{"weight": 100, "preference": term} for term in required["nodeSelectorTerms"]]
+        pod["affinity"] = {"nodeAffinity": {"preferredDuringSchedulingIgnoredDuringExecution": preferred}}
+    engine_only = (labels.SERVES_API, labels.HARDWARE)
+    kept = {key: value for key, value in template["metadata"]["labels"].items() if key not in engine_only}
+    return {"metadata": {"labels": kept | {labels.COMPONENT: CONTAINER}}, "spec": pod}
+
+
+def _container(template: Json, spec: Spec) -> Json:
+    engine = engine_container(template)
+    hub = spec.model.source and spec.model.source.hub
+    own = secret_env("HF_TOKEN", hub.token_secret_ref if hub else None)
+    # CUDA images otherwise ask the runtime for every card on the node.
+    own.append({"name": "NVIDIA_VISIBLE_DEVICES", "value": "void"})
+    skipped = {"VLLM_API_KEY", "HF_HUB_OFFLINE", *(variable["name"] for variable in own)}
+    return {key: engine[key] for key in _FROM_CONTAINER if key in engine} | {
+        "name": CONTAINER,
+        "command": launcher_command("fetch"),
+        "env": [variable for variable in engine.get("env", []) if variable["name"] not in skipped] + own,
+        "resources": {"requests": {"cpu": "100m", "memory": "256Mi"}, "limits": {"memory": "4Gi"}},
+        "terminationMessagePolicy": "FallbackToLogsOnError",
+    }

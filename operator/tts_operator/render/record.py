@@ -1,0 +1,82 @@
+"""A revision's rendered form, as it is kept in a ControllerRevision.
+
+Pods are built from the record and never from the spec, so a bad spec or a newer operator cannot change them.
+"""
+
+import json
+import sys
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, BeforeValidator, PlainSerializer
+
+from tts_operator.api import labels
+from tts_operator.api.base import Json, Model
+from tts_operator.api.canary import SpeechProfile
+from tts_operator.api.spec import KeyRef
+from tts_operator.render.owner import Owner
+from tts_operator.resolve.result import Role
+
+# An object on the wire and text in memory: a tenth of the size, and every reader parses a copy of its own.
+Packed = Annotated[
+    str,
+    BeforeValidator(lambda value: json.dumps(value, separators=(",", ":")) if isinstance(value, dict) else value),
+    PlainSerializer(json.loads),
+]
+# A fleet's records mostly hold the same files.
+SharedText = Annotated[str, AfterValidator(sys.intern)]
+
+
+class PodKind(Model):
+    role: Role
+    hardware: str
+    template: Packed
+
+    def fresh_template(self) -> Json:
+        template: Json = json.loads(self.template)
+        return template
+
+
+class Revision(Model):
+    format: Literal[1] = 1
+    name: str
+    digest: str = ""
+    """A hash of the rest. It differs where two releases render one spec differently."""
+    variant: str
+    model_name: str
+    speech: SpeechProfile
+    word_timestamps: bool
+    voices: list[str]
+    api_key: KeyRef | None = None
+    startup_seconds: int
+    pods: list[PodKind]
+    """The kind that serves the API comes first."""
+    config_maps: dict[str, dict[str, SharedText]]
+    fetch_template: Packed | None = None
+    """The pod that fills the model cache, if there is one."""
+    private_ports: list[tuple[int, int]] = []
+
+    @property
+    def split(self) -> bool:
+        return len(self.pods) > 1
+
+
+def record_name(owner: Owner, revision: str) -> str:
+    return f"{owner.name}-{revision}"
+
+
+def controller_revision(owner: Owner, revision: Revision, number: int) -> Json:
+    return owner.child(
+        "apps/v1",
+        "ControllerRevision",
+        record_name(owner, revision.name),
+        {labels.REVISION: revision.name},
+        revision=number,
+        data=revision.to_json(),
+    )
+
+
+def config_maps(owner: Owner, revision: Revision) -> list[Json]:
+    return [
+        owner.child("v1", "ConfigMap", name, {labels.REVISION: revision.name}, immutable=True, data=files)
+        for name, files in revision.config_maps.items()
+    ]

@@ -1,0 +1,106 @@
+"""Names a revision and renders its record."""
+
+import json
+from collections.abc import Mapping
+
+from tts_operator.api.base import Json
+from tts_operator.api.fields import seconds
+from tts_operator.render import pod
+from tts_operator.render.fetch import fetch_job_template, with_fetch_step
+from tts_operator.render.merge import merge_pod_template
+from tts_operator.render.owner import digest
+from tts_operator.render.record import PodKind, Revision
+from tts_operator.render.volumes import voice_path
+from tts_operator.resolve.result import Engine, Images, Resolved
+
+
+def revision_name(resolved: Resolved) -> str:
+    """A hash of what the user said about the pods.
+
+    Defaults are left out, so neither spelling one out nor a release that adds a field makes a new revision.
+    """
+    spec = resolved.spec.model_dump(mode="json", by_alias=True, exclude_defaults=True)
+    spec["model"]["variant"] = resolved.variant
+    _drop(spec, "replicas", "canary")
+    _drop(spec.get("rollout", {}), "maxSurge", "maxUnavailable", "approval", "paused")
+    stages = spec.get("stages", {})
+    if resolved.spec.topology == "Split":
+        _drop(stages.get("codec", {}), "replicas")
+    _drop(stages, *(name for name in ("talker", "codec") if not stages.get(name)))
+    _drop(spec, *(name for name in ("stages", "rollout") if not spec.get(name)))
+    # The API server stores 1.0 as 1, and a manifest must name the same revision on either side of it.
+    return digest(json.loads(json.dumps(spec), parse_float=_plain_number), length=8)
+
+
+def codec_pods(resolved: Resolved) -> int:
+    if resolved.spec.topology != "Split":
+        return 0
+    codec = resolved.spec.stages.codec
+    return (codec and codec.replicas) or 1
+
+
+def render_revision(name: str, resolved: Resolved, images: Images, launcher: Mapping[str, str]) -> Revision:
+    spec = resolved.spec
+    revision = revision_name(resolved)
+    launcher_map = f"{name}-{revision}-launcher"
+    config_maps = {launcher_map: dict(launcher)}
+    templates = []
+    for engine in resolved.engines:
+        config_map = f"{name}-{revision}-{engine.role}"
+        config_maps[config_map] = {
+            "deploy.yaml": engine.deploy_config,
+            "launcher.json": json.dumps(_launcher_config(resolved, engine), indent=2) + "\n",
+        }
+        template = pod.pod_template(name, revision, resolved, engine, images, config_map, launcher_map)
+        templates.append(merge_pod_template(template, spec.pod_template))
+
+    fetch_template = None
+    if resolved.downloads and spec.cache:
+        fetch_template = json.dumps(fetch_job_template(templates[0], spec), separators=(",", ":"))
+    elif resolved.downloads:
+        templates = [with_fetch_step(template, spec) for template in templates]
+
+    record = Revision(
+        name=revision,
+        variant=resolved.variant,
+        model_name=resolved.model_name,
+        speech=resolved.speech,
+        word_timestamps=spec.stages.aligner is not None,
+        voices=[voice.name for voice in spec.voices],
+        api_key=spec.server.api_key_secret_ref,
+        startup_seconds=seconds(spec.rollout.startup_timeout),
+        pods=[
+            PodKind.model_validate({"role": engine.role, "hardware": engine.placement.hardware, "template": template})
+            for engine, template in zip(resolved.engines, templates, strict=True)
+        ],
+        config_maps=config_maps,
+        fetch_template=fetch_template,
+        private_ports=resolved.private_ports,
+    )
+    return record.model_copy(update={"digest": digest(record.model_dump(mode="json", exclude_defaults=True))})
+
+
+def _launcher_config(resolved: Resolved, engine: Engine) -> Json:
+    spec = resolved.spec
+    voices = [] if engine.role == "codec" else spec.voices
+    return {
+        "role": engine.role,
+        "platform": engine.platform,
+        "accelerators": engine.placement.accelerators,
+        "modelName": resolved.model_name,
+        "startupSeconds": seconds(spec.rollout.startup_timeout),
+        "drainSeconds": seconds(spec.rollout.drain_timeout),
+        "models": [{"repo": it.repo, "revision": it.revision, "path": it.path} for it in resolved.downloads],
+        "voices": [{"name": it.name, "text": it.text, "path": voice_path(it, resolved)} for it in voices],
+        "speech": resolved.speech.to_json(),
+    } | ({"maxJoins": engine.max_joins} if engine.max_joins else {})
+
+
+def _drop(mapping: Json, *keys: str) -> None:
+    for key in keys:
+        mapping.pop(key, None)
+
+
+def _plain_number(text: str) -> float:
+    number = float(text)
+    return int(number) if number.is_integer() else number

@@ -1,0 +1,42 @@
+"""The Service that clients call, and the disruption budgets of the pods behind it."""
+
+from tts_operator.api import labels
+from tts_operator.api.base import Json
+from tts_operator.render.owner import Owner
+
+NO_REVISION = "none"
+"""Selects no pod. A Service without a selector would instead keep whatever endpoints it had."""
+
+
+def url(owner: Owner) -> str:
+    return f"http://{owner.name}.{owner.namespace}.svc:{labels.API_PORT}/v1"
+
+
+def serving_selector(owner: Owner, admitted: str | None) -> dict[str, str]:
+    """`admitted` is the one revision that gets traffic, or None while replicas shift between verified ones."""
+    return _of_revision(owner, admitted) | {labels.SERVES_API: "true"}
+
+
+def service(owner: Owner, admitted: str | None, stable: str | None) -> Json:
+    spec = {
+        "selector": serving_selector(owner, admitted),
+        "ports": [{"name": "http", "port": labels.API_PORT, "targetPort": labels.API_PORT, "protocol": "TCP"}],
+    }
+    # The label outlives a status that a restore from backup has dropped.
+    return owner.child("v1", "Service", owner.name, {labels.REVISION: stable or NO_REVISION}, spec=spec)
+
+
+def disruption_budget(owner: Owner, admitted: str | None, *, codecs: bool, stuck: int = 0) -> Json:
+    """One pod at a time, plus those that are not coming back: waiting for them would block a drain for ever."""
+    members = _of_revision(owner, admitted) | {labels.COMPONENT: "codec"} if codecs else None
+    spec = {
+        "maxUnavailable": 1 + stuck,
+        "unhealthyPodEvictionPolicy": "AlwaysAllow",
+        "selector": {"matchLabels": members or serving_selector(owner, admitted)},
+    }
+    name = f"{owner.name}-{'codecs' if codecs else 'engines'}"
+    return owner.child("policy/v1", "PodDisruptionBudget", name, {}, spec=spec)
+
+
+def _of_revision(owner: Owner, admitted: str | None) -> dict[str, str]:
+    return labels.for_children(owner.name) | ({labels.REVISION: admitted} if admitted else {})

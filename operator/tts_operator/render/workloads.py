@@ -1,0 +1,60 @@
+"""The objects that run one revision.
+
+Workloads are ReplicaSets, not Deployments. A ReplicaSet's template can be pinned to the digest and commits
+that the canary heard without restarting the pod that it heard, and no edit of it starts a rollout around the gate.
+"""
+
+import json
+from collections.abc import Mapping
+
+from tts_operator.api import labels
+from tts_operator.api.base import Json
+from tts_operator.api.status import RevisionStatus
+from tts_operator.render import fetch
+from tts_operator.render.network import head_service, head_service_name, replica_policy
+from tts_operator.render.owner import Owner
+from tts_operator.render.pod import engine_container
+from tts_operator.render.record import PodKind, Revision
+
+Sizes = Mapping[int | None, int]
+"""Replicas by slot. Colocated has the single slot None. Split has a slot for each replica, of size 0 or 1."""
+
+
+def pods_wanted(role: str, replicas: int, state: RevisionStatus) -> int:
+    return replicas * state.codec_pods if role == "codec" else replicas
+
+
+def workloads(owner: Owner, revision: Revision, state: RevisionStatus, sizes: Sizes) -> list[Json]:
+    objects = []
+    for slot, replicas in sizes.items():
+        if slot is not None:
+            objects += [replica_policy(owner, revision, slot), head_service(owner, revision.name, slot)]
+        objects += [replica_set(owner, kind, state, slot, replicas) for kind in revision.pods]
+    return objects
+
+
+def replica_set(owner: Owner, kind: PodKind, state: RevisionStatus, slot: int | None, replicas: int) -> Json:
+    name = f"{owner.name}-{state.name}"
+    own = {labels.REVISION: state.name, labels.COMPONENT: kind.role}
+    template = kind.fresh_template()
+    engine = engine_container(template)
+    if slot is not None:
+        name += f"-{kind.role}-{slot}"
+        own[labels.SLOT] = template["metadata"]["labels"][labels.SLOT] = str(slot)
+        if kind.role == "codec":
+            host = {"name": "TTS_HEAD_HOST", "value": head_service_name(owner, state.name, slot)}
+            engine.setdefault("env", []).insert(0, host)
+
+    steps = [it for it in template["spec"].get("initContainers", []) if it["name"] == fetch.CONTAINER]
+    for container in (engine, *steps):
+        container["image"] = state.images.get(kind.role, container["image"])
+        if state.commits:
+            pins = {"name": "TTS_PINNED_COMMITS", "value": json.dumps(state.commits, sort_keys=True)}
+            container.setdefault("env", []).append(pins)
+
+    spec = {
+        "replicas": pods_wanted(kind.role, replicas, state),
+        "selector": {"matchLabels": labels.for_children(owner.name) | own},
+        "template": template,
+    }
+    return owner.child("apps/v1", "ReplicaSet", name, own, spec=spec)

@@ -1,0 +1,84 @@
+"""Reduces Kubernetes objects to what the planner needs."""
+
+from datetime import datetime
+
+from tts_operator.api import labels
+from tts_operator.api.base import Json
+from tts_operator.render import fetch, pod
+from tts_operator.rollout.diagnosis import diagnose
+from tts_operator.rollout.observed import Job, Pod, Workload
+
+
+def pod_view(body: Json) -> Pod:
+    metadata, status = body["metadata"], body.get("status", {})
+    own = metadata.get("labels", {})
+    scheduling, readiness = _condition(body, "PodScheduled"), _condition(body, "Ready")
+    containers = {
+        it["name"]: it for it in status.get("initContainerStatuses", []) + status.get("containerStatuses", [])
+    }
+    reporter = containers.get("canary") or containers.get(fetch.CONTAINER, {})
+    created = datetime.fromisoformat(metadata["creationTimestamp"])
+    bound = bool(body["spec"].get("nodeName"))
+    return Pod(
+        name=metadata["name"],
+        uid=metadata["uid"],
+        revision=own.get(labels.REVISION, ""),
+        role=own.get(labels.COMPONENT, ""),
+        slot=_slot(own),
+        job=own.get("batch.kubernetes.io/job-name"),
+        created=created,
+        ip=status.get("podIP"),
+        scheduled=(_time(scheduling.get("lastTransitionTime")) or created) if bound else None,
+        unschedulable=None if bound else scheduling.get("message"),
+        ready=readiness.get("status") == "True",
+        ready_changed=_time(readiness.get("lastTransitionTime")),
+        grace_ends=_time(metadata.get("deletionTimestamp")),
+        finished=status.get("phase") in ("Succeeded", "Failed"),
+        failure=diagnose(status),
+        image=_image_by_digest(body, containers.get(pod.CONTAINER, {}).get("imageID", "")),
+        output=reporter.get("state", {}).get("terminated", {}).get("message"),
+    )
+
+
+def workload_view(body: Json) -> Workload:
+    metadata, status = body["metadata"], body.get("status", {})
+    own = metadata.get("labels", {})
+    return Workload(
+        name=metadata["name"],
+        revision=own.get(labels.REVISION, ""),
+        role=own.get(labels.COMPONENT, ""),
+        slot=_slot(own),
+        replicas=body["spec"]["replicas"],
+        running=status.get("replicas", 0),
+        settled=status.get("observedGeneration", 0) >= metadata["generation"],
+        refusal=_condition(body, "ReplicaFailure").get("message"),
+    )
+
+
+def job_view(body: Json) -> Job:
+    end = _condition(body, "Failed") or _condition(body, "Complete")
+    return Job(body["metadata"]["name"], _time(end.get("lastTransitionTime")), end.get("message", ""))
+
+
+def _image_by_digest(body: Json, image_id: str) -> str | None:
+    """Only a digest of the repository that was asked for can be pulled again. A bare image id cannot."""
+    repository, _, digest = image_id.removeprefix("docker-pullable://").partition("@")
+    if not digest:
+        return None
+    asked = pod.engine_container(body)["image"].partition("@")[0]
+    folder, _, last = asked.rpartition("/")
+    name = f"{folder}/{last.partition(':')[0]}".lstrip("/")
+    return f"{asked}@{digest}" if f"/{repository}".endswith(f"/{name}") else None
+
+
+def _condition(body: Json, kind: str) -> Json:
+    return next((it for it in body.get("status", {}).get("conditions") or [] if it["type"] == kind), {})
+
+
+def _slot(own: dict[str, str]) -> int | None:
+    slot = own.get(labels.SLOT, "")
+    return int(slot) if slot.isdecimal() else None
+
+
+def _time(text: str | None) -> datetime | None:
+    return datetime.fromisoformat(text) if text else None
