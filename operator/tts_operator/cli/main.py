@@ -1,12 +1,12 @@
 """The `ttsctl` entry point."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from tts_operator import __version__
 from tts_operator.cli import manifests, operate
+from tts_operator.cli.context import RecipesOption
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
 
@@ -19,10 +19,7 @@ def _print_version(asked: bool) -> None:
 
 @app.callback()
 def root(
-    recipes: Annotated[
-        list[Path] | None,
-        typer.Option(envvar="TTSCTL_RECIPES", metavar="DIR", help="A folder of further recipes and hardware."),
-    ] = None,
+    recipes: RecipesOption = None,
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
     ] = False,

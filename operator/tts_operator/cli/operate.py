@@ -6,6 +6,8 @@ from typing import Annotated
 
 import typer
 
+from tts_operator.cli.context import fail
+
 
 class LogLevel(StrEnum):
     DEBUG = "debug"
@@ -63,8 +65,7 @@ def operator(
         )
         raise typer.Exit(asyncio.run(process.run(settings)))
     except (BadCatalog, ConfigException, OSError) as error:
-        typer.echo(f"error: {error}", err=True)
-        raise typer.Exit(2) from None
+        fail(str(error))
 
 
 def _pair(text: str, separator: str, option: str) -> tuple[str, str]:

@@ -5,7 +5,7 @@ import logging
 from collections.abc import Sequence
 
 from tts_operator.api.base import Json
-from tts_operator.catalog.index import Catalog
+from tts_operator.catalog.catalog import Catalog
 from tts_operator.cluster import kinds
 from tts_operator.cluster.client import ApiError, Client
 from tts_operator.cluster.kinds import Kind

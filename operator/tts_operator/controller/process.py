@@ -13,7 +13,7 @@ from aiohttp import web
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
 from tts_operator import __version__
-from tts_operator.catalog.index import Catalog
+from tts_operator.catalog.catalog import Catalog
 from tts_operator.cluster.client import Client
 from tts_operator.controller.controller import Controller
 from tts_operator.controller.lease import Lease, LeaseLost

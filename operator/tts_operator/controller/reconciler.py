@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 
 from tts_operator.api.base import Json
 from tts_operator.api.status import Status
-from tts_operator.catalog.index import Catalog
+from tts_operator.catalog.catalog import Catalog
 from tts_operator.cluster import kinds
 from tts_operator.cluster.client import Client
 from tts_operator.controller.cache import Cache, Entry, Key, Record

@@ -1,7 +1,7 @@
 """Every check that needs no cluster. `ttsctl validate` and the operator both go through here."""
 
 from tts_operator.api.base import Json
-from tts_operator.catalog.index import Catalog
+from tts_operator.catalog.catalog import Catalog
 from tts_operator.render.patch_checks import patch_problems
 from tts_operator.resolve.resolver import resolve
 from tts_operator.resolve.result import Images, Resolution

@@ -77,11 +77,12 @@ def _container(resolved: Resolved, engine: Engine) -> Json:
     if engine.role != "codec":
         ports.insert(0, {"name": "http", "containerPort": labels.API_PORT})
     startup_tries = math.ceil((seconds(spec.rollout.startup_timeout) + _MARGIN_SECONDS) / _STARTUP_PERIOD)
+    argv = [*engine.argv, *(["--beside", *engine.aligner_argv] if engine.aligner_argv else [])]
     return {
         "name": CONTAINER,
         "image": engine.image,
         "command": [*launcher_command("run"), "--"],
-        "args": [_as_written(argument) for argument in engine.argv],
+        "args": [_as_written(argument) for argument in argv],
         "env": env,
         "ports": ports,
         "resources": engine.placement.resources,

@@ -9,7 +9,7 @@ from pydantic import ValidationError
 from tts_operator.api import labels
 from tts_operator.api.base import Json, Model
 from tts_operator.api.spec import CanarySpec, RolloutSpec
-from tts_operator.catalog.index import Catalog
+from tts_operator.catalog.catalog import Catalog
 from tts_operator.render.admit import admit
 from tts_operator.render.revision import codec_pods, render_revision
 from tts_operator.resolve.result import Images
