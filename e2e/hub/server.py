@@ -54,12 +54,8 @@ class Hub(ThreadingHTTPServer):
         """Adds or replaces files on a branch, and returns the new commit."""
         repo = self.repos.setdefault(name, Repo())
         tree = dict(repo.commits.get(repo.branches.get(branch, ""), {}))
-        tree.update(
-            {path: Blob(content, hashlib.sha1(content).hexdigest()) for path, content in files.items()}
-        )
-        commit = hashlib.sha1(
-            repr(sorted((path, blob.digest) for path, blob in tree.items())).encode()
-        ).hexdigest()
+        tree.update({path: Blob(content, hashlib.sha1(content).hexdigest()) for path, content in files.items()})
+        commit = hashlib.sha1(repr(sorted((path, blob.digest) for path, blob in tree.items())).encode()).hexdigest()
         repo.commits[commit], repo.branches[branch] = tree, commit
         return commit
 
@@ -97,10 +93,7 @@ class Handler(BaseHTTPRequestHandler):
             return self.send_file(commit, tree, unquote(route["name"]))
         if route["view"] == "tree":
             return self.send_json(
-                [
-                    {"type": "file", "path": n, "size": len(b.content), "oid": b.digest}
-                    for n, b in tree.items()
-                ]
+                [{"type": "file", "path": n, "size": len(b.content), "oid": b.digest} for n, b in tree.items()]
             )
         files = [{"rfilename": n, "size": len(b.content), "blobId": b.digest} for n, b in tree.items()]
         return self.send_json({"id": route["repo"], "sha": commit, "siblings": files})

@@ -32,9 +32,7 @@ def wait_until(condition: Callable[[], object], seconds: float = 60) -> None:
 
 
 class Launched:
-    def __init__(
-        self, root: Path, argv: list[str] | None, env: dict[str, str] | None = None, **config: Any
-    ) -> None:
+    def __init__(self, root: Path, argv: list[str] | None, env: dict[str, str] | None = None, **config: Any) -> None:
         """With no `argv`, the command is `fetch`."""
         self.root = root
         self.probe_port = config.setdefault("probePort", free_port())

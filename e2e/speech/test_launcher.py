@@ -43,9 +43,7 @@ async def say_on(socket, text):
     await socket.send_json({"type": "input.text", "text": text})
     await socket.send_json({"type": "input.done"})
     audio = b""
-    while (frame := await socket.receive()).type is aiohttp.WSMsgType.BINARY or frame.json()[
-        "type"
-    ] != "session.done":
+    while (frame := await socket.receive()).type is aiohttp.WSMsgType.BINARY or frame.json()["type"] != "session.done":
         audio += frame.data if frame.type is aiohttp.WSMsgType.BINARY else b""
     return audio
 
@@ -105,9 +103,7 @@ async def test_a_stream_that_outlasts_the_drain_is_cut(launch, seconds):
     assert pod.wait() == 0
 
 
-async def test_voices_are_there_once_ready_and_a_dead_stage_ends_the_container(
-    launch, shared_engine, tmp_path
-):
+async def test_voices_are_there_once_ready_and_a_dead_stage_ends_the_container(launch, shared_engine, tmp_path):
     async with aiohttp.ClientSession(shared_engine().url) as web, speak(web, LONG, voice="john") as clip:
         (tmp_path / "ada").write_bytes(await clip.read())
     voice = {"name": "ada", "text": 'He said "--go".\r\n', "path": str(tmp_path / "ada")}

@@ -80,9 +80,7 @@ async def test_the_codec_outlasts_the_talkers_streams(replica):
     talker, codec = replica.talker(), replica.codec()
     talker.wait_ready()
     request = {"input": LONG, "stream_format": "sse"}
-    async with aiohttp.request(
-        "POST", f"http://127.0.0.1:{replica.port}/v1/audio/speech", json=request
-    ) as stream:
+    async with aiohttp.request("POST", f"http://127.0.0.1:{replica.port}/v1/audio/speech", json=request) as stream:
         codec.process.terminate()
         talker.process.terminate()
         assert b"speech.audio.done" in await stream.read()
@@ -94,9 +92,7 @@ async def test_a_codec_leaves_alone_without_loss_and_the_talker_renews_its_ids(r
     talker.wait_ready()
     head = talker.engine_pid()
     request = {"input": LONG, "stream_format": "sse"}
-    async with aiohttp.request(
-        "POST", f"http://127.0.0.1:{replica.port}/v1/audio/speech", json=request
-    ) as stream:
+    async with aiohttp.request("POST", f"http://127.0.0.1:{replica.port}/v1/audio/speech", json=request) as stream:
         codec.process.terminate()
         replica.codec()
         assert b"speech.audio.done" in await stream.read()

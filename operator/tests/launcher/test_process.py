@@ -74,9 +74,7 @@ def test_any_exit_is_a_failure_with_its_cause(launch, script, message):
 def test_a_missed_deadline_says_what_was_awaited(launch):
     pod = launch("echo Loading weights; exec sleep 60", startupSeconds=0.5)
     assert pod.wait() == 1
-    assert pod.message.endswith(
-        "(0.5 s) passed while waiting for the engine to answer /health. Log: Loading weights"
-    )
+    assert pod.message.endswith("(0.5 s) passed while waiting for the engine to answer /health. Log: Loading weights")
 
 
 def test_a_missing_engine_or_a_bad_setting_is_named(tmp_path, launch):
@@ -103,3 +101,9 @@ def test_passes_on_signals_and_leaves_no_stage_behind(tmp_path, launch):
     pod.process.terminate()
     assert pod.wait() == 0
     wait_until(lambda: not alive(stage))
+
+
+def test_a_second_command_gets_no_api_flags_and_its_end_is_the_engines(tmp_path):
+    head = ["sh", "-c", "exec sleep 60", "--port", str(free_port())]
+    pod = Launched(tmp_path, [*head, "--beside", "echo", "aligner"], role="talker")
+    assert (pod.wait(), pod.message) == (1, "The engine exited with code 0. Log: aligner")

@@ -37,9 +37,7 @@ def first_verdict(sample_at, answers_tests=False):
     [
         pytest.param(lambda t: Sample(200), id="idle"),
         pytest.param(lambda t: Sample(200, 900, tokens=t, audio=t // 30), id="overloaded"),
-        pytest.param(
-            lambda t: Sample(200, 8, tokens=t, audio=t // 500), id="long requests that do not stream"
-        ),
+        pytest.param(lambda t: Sample(200, 8, tokens=t, audio=t // 500), id="long requests that do not stream"),
         pytest.param(lambda t: Sample(0 if t % 100 else 200, 900, t, t), id="too busy for most polls"),
         pytest.param(lambda t: Sample(503 if t == 100 else 200), id="one bad answer"),
     ],

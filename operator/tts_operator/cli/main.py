@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from tts_operator import __version__
-from tts_operator.cli import manifests, operate
+from tts_operator.cli import manifests, oncall, operate
 from tts_operator.cli.context import RecipesOption
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
@@ -19,15 +19,20 @@ def _print_version(asked: bool) -> None:
 
 @app.callback()
 def root(
+    ctx: typer.Context,
     recipes: RecipesOption = None,
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
     ] = False,
+    namespace: oncall.Namespace = None,
+    context: oncall.Context = None,
+    kubeconfig: oncall.Kubeconfig = None,
 ) -> None:
     """Text-to-speech on Kubernetes, heard before it serves."""
+    oncall.refuse_unused_flags(ctx)
 
 
-for commands in (manifests, operate):
+for commands in (manifests, oncall, operate):
     commands.register(app)
 
 

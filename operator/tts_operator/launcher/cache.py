@@ -24,9 +24,7 @@ class Cached:
         self.repo: str = model["repo"]
         self.asked: str = model.get("revision") or "main"
         try:
-            self.revision: str = json.loads(os.environ.get("TTS_PINNED_COMMITS") or "{}").get(
-                self.repo, self.asked
-            )
+            self.revision: str = json.loads(os.environ.get("TTS_PINNED_COMMITS") or "{}").get(self.repo, self.asked)
         except (ValueError, AttributeError) as error:
             raise Failure("TTS_PINNED_COMMITS must be a JSON map of repositories to commits.") from error
         self.folder = config.root / "cache/hub" / f"models--{self.repo.replace('/', '--')}"
@@ -37,9 +35,7 @@ class Cached:
 
     def missing(self, commit: str, sizes: dict[str, int]) -> dict[str, int]:
         files = {name: self.folder / "snapshots" / commit / name for name in sizes}
-        return {
-            n: size for n, size in sizes.items() if not files[n].is_file() or files[n].stat().st_size != size
-        }
+        return {n: size for n, size in sizes.items() if not files[n].is_file() or files[n].stat().st_size != size}
 
     def commit(self) -> str | None:
         """The revision's commit, if all of it is here."""
@@ -63,9 +59,7 @@ def environment(config: Config) -> dict[str, str]:
     for model in config.models:
         cached = Cached(config, model)
         if not (commit := cached.commit()):
-            raise Failure(
-                f"{cached.repo} at {cached.revision} is missing from the model cache, or incomplete."
-            )
+            raise Failure(f"{cached.repo} at {cached.revision} is missing from the model cache, or incomplete.")
         folder, snapshot = view / cached.folder.name, cached.folder / "snapshots" / commit
         _link(folder / "snapshots" / commit, snapshot)
         for branch in ("main", cached.asked):
@@ -73,9 +67,7 @@ def environment(config: Config) -> dict[str, str]:
             (folder / "refs" / branch).write_text(commit)
         if model.get("path"):
             _link(config.root / model["path"].lstrip("/"), snapshot)
-    defaults = {
-        name: str(config.root / "cache/compiled" / config.platform / name.lower()) for name in COMPILE_CACHES
-    }
+    defaults = {name: str(config.root / "cache/compiled" / config.platform / name.lower()) for name in COMPILE_CACHES}
     env = {**defaults, "HF_HUB_OFFLINE": "1", "PYTHONUNBUFFERED": "1", **os.environ}
     return {**env, "HF_HUB_CACHE": str(view)} if config.models else env
 

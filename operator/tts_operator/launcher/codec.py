@@ -28,10 +28,7 @@ class Codec(Supervisor):
                 if head := self._report(address, "asking").get("head"):
                     log(f"joining the talker at {address}")
                     # The name may also lead to a talker that is draining.
-                    argv = [
-                        address if flag == MASTER else arg
-                        for flag, arg in zip(["", *self.argv], self.argv, strict=False)
-                    ]
+                    argv = [address if self.argv[at - 1] == MASTER else arg for at, arg in enumerate(self.argv)]
                     try:
                         return self._work(self.spawn(argv), address, head)
                     finally:
@@ -49,16 +46,12 @@ class Codec(Supervisor):
             attached = not ended and self._attached(address)
             linked = now if attached else linked
             self.set_ready(attached and not self.stop_by)
-            answer = self._report(
-                address, "loading" if not attached else "leaving" if self.stop_by else "attached"
-            )
+            answer = self._report(address, "loading" if not attached else "leaving" if self.stop_by else "attached")
             heard = time.monotonic() if answer else heard
             if answer:
                 replaced = answer.get("head") != head
             else:
-                replaced = bool(ended) or (
-                    now - heard > PATIENCE and not (attached and address in self._talkers())
-                )
+                replaced = bool(ended) or (now - heard > PATIENCE and not (attached and address in self._talkers()))
             if replaced or (linked and not ended and now - linked > PATIENCE):
                 return log("the talker has gone or has dropped this worker: stopping the engine")
             if self.stop_by:

@@ -41,8 +41,7 @@ class Config:
 def load(path: str) -> Config:
     try:
         given = {
-            re.sub("([A-Z])", r"_\1", key).lower(): value
-            for key, value in json.loads(Path(path).read_bytes()).items()
+            re.sub("([A-Z])", r"_\1", key).lower(): value for key, value in json.loads(Path(path).read_bytes()).items()
         }
     except (OSError, ValueError, AttributeError) as error:
         raise Failure(f"Cannot read {path}: {error}") from error

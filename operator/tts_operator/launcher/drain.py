@@ -42,7 +42,6 @@ class Drain:
             self._stamp, self._last_caller = stamp, time.monotonic()
         return time.monotonic() - self._last_caller >= seconds and not any(
             # A closing socket counts its FIN as one unsent byte.
-            socket.port == self._port
-            and (socket.state in (net.ESTABLISHED, net.HANDSHAKE) or socket.unsent > 1)
+            socket.port == self._port and (socket.state in (net.ESTABLISHED, net.HANDSHAKE) or socket.unsent > 1)
             for socket in net.sockets()
         )

@@ -69,9 +69,7 @@ def _explain(cached: Cached, error: BaseException) -> FetchFailure:
             return FetchFailure("ModelNotFound", f"The hub has no {what}. {_TOKEN}")
         if number in (errno.ENOSPC, errno.EDQUOT) or "No space left" in str(cause):
             size = shutil.disk_usage(next(p for p in cached.folder.parents if p.exists())).total
-            return FetchFailure(
-                "CacheFull", f"{what} does not fit in the cache volume ({size / 2**30:.1f} GiB)."
-            )
+            return FetchFailure("CacheFull", f"{what} does not fit in the cache volume ({size / 2**30:.1f} GiB).")
         if number in (errno.EACCES, errno.EROFS) and getattr(cause, "filename", None):
             return FetchFailure("CacheFull", f"The cache volume cannot be written to: {excerpt(cause)}")
         cause = cause.__cause__ or cause.__context__

@@ -15,7 +15,7 @@ ROLES = {"engine": Server, "talker": Talker, "codec": Codec}
 def main(args: list[str]) -> int:
     fetching = len(args) == 2 and args[0] == "fetch"
     if not fetching and not (len(args) > 3 and args[0] == "run" and args[2] == "--"):
-        log("usage: launcher run CONFIG -- COMMAND... | launcher fetch CONFIG")
+        log("usage: launcher run CONFIG -- COMMAND... [--beside COMMAND...] | launcher fetch CONFIG")
         return 2
     config = Config()
     try:

@@ -5,7 +5,6 @@ import os
 import re
 import signal
 import subprocess
-import sys
 import threading
 import time
 from collections import deque
@@ -21,54 +20,61 @@ _ECHO = re.compile(r"root cause|initialization failed|failed to initiali|EngineD
 
 
 class Process:
-    def __init__(self, argv: list[str], env: dict[str, str]) -> None:
+    """One or more commands that live and die together."""
+
+    def __init__(self, commands: list[list[str]], env: dict[str, str]) -> None:
+        log, sink = os.pipe()
         try:
-            self._child = subprocess.Popen(
-                argv, env=env, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, start_new_session=True
-            )
+            self._children = [
+                subprocess.Popen(argv, env=env, stdout=sink, stderr=sink, start_new_session=True) for argv in commands
+            ]
         except OSError as error:
-            raise Failure(f"Cannot run {argv[0]}: {error.strerror}. Is this the right image?") from error
+            raise Failure(f"Cannot run {error.filename}: {error.strerror}. Is this the right image?") from error
+        os.close(sink)
         self.started = time.monotonic()
         self.lines: deque[str] = deque(maxlen=400)
-        self._relay = threading.Thread(target=self._relay_log, daemon=True)
+        self._relay = threading.Thread(target=self._relay_log, args=[log], daemon=True)
         self._relay.start()
 
-    def _relay_log(self) -> None:
-        assert self._child.stdout
-        for raw in self._child.stdout:
-            line = raw[:2000].decode(errors="replace")
-            if f"{POLL} HTTP" not in line:
-                self.lines.append(line)
-                with contextlib.suppress(OSError):
-                    sys.stdout.buffer.write(raw)
-                    sys.stdout.buffer.flush()
+    def _relay_log(self, log: int) -> None:
+        with os.fdopen(log, "rb") as lines:
+            for raw in lines:
+                line = raw[:2000].decode(errors="replace")
+                if f"{POLL} HTTP" not in line:
+                    self.lines.append(line)
+                    with contextlib.suppress(OSError):
+                        os.write(1, raw)
+
+    def _codes(self) -> list[int]:
+        """The exit codes so far. Also reaps the orphans that PID 1 inherits."""
+        with contextlib.suppress(ChildProcessError):
+            while (reaped := os.waitpid(-1, os.WNOHANG))[0]:
+                for child in self._children:
+                    if child.pid == reaped[0]:
+                        child.returncode = os.waitstatus_to_exitcode(reaped[1])
+        return [child.returncode for child in self._children if child.returncode is not None]
 
     def ended(self) -> str | None:
-        """How the engine ended, if it has. Also reaps the orphans that PID 1 inherits."""
-        with contextlib.suppress(ChildProcessError):
-            while (child := os.waitpid(-1, os.WNOHANG))[0]:
-                if child[0] == self._child.pid:
-                    self._child.returncode = os.waitstatus_to_exitcode(child[1])
-        code = self._child.returncode
-        if code is None:
+        if not (codes := self._codes()):
             return None
-        if code == -signal.SIGKILL:
+        if (code := codes[0]) == -signal.SIGKILL:
             return "The engine was killed, most likely for running out of memory."
         return f"The engine exited with code {code}." if code >= 0 else f"The engine died of signal {-code}."
 
     def send(self, number: int) -> None:
-        if self._child.returncode is None:
-            with contextlib.suppress(ProcessLookupError):
-                os.kill(self._child.pid, number)
+        for child in self._children:
+            if child.returncode is None:
+                with contextlib.suppress(ProcessLookupError):
+                    os.kill(child.pid, number)
 
     def stop(self) -> None:
         self.send(signal.SIGTERM)
         deadline = time.monotonic() + STOP_SECONDS
-        while not self.ended() and time.monotonic() < deadline:
+        while len(self._codes()) < len(self._children) and time.monotonic() < deadline:
             time.sleep(0.05)
-        # A stage that outlives its parent would keep the accelerator's memory.
-        with contextlib.suppress(ProcessLookupError):
-            os.killpg(self._child.pid, signal.SIGKILL)
+        for child in self._children:  # A stage that outlives its parent would keep the accelerator's memory.
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(child.pid, signal.SIGKILL)
         self._relay.join(2)
 
     def failure(self, cause: object, stuck: bool = False) -> Failure:

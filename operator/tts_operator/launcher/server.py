@@ -12,13 +12,16 @@ class Server(Supervisor):
 
     def __init__(self, config: Config, argv: list[str], env: dict[str, str]) -> None:
         super().__init__(config, argv, env)
+        # A Split head starts no stage but its own, so its aligner is a second command.
+        cut = argv.index("--beside") if "--beside" in argv else len(argv)
+        self.commands = [command for command in (argv[:cut], argv[cut + 1 :]) if command]
         self.port = int(option(argv, "--port", "8000"))
         self.monitor = Monitor(config, self.port)
         self.drain = Drain(config.scratch, self.port)
         self.drained = False
         self.recycle_by: float | None = None
         if config.drain_seconds:
-            self.drain.install(argv, env)
+            self.drain.install(self.commands[0], env)
 
     def has_codec(self) -> bool:
         return True
@@ -27,7 +30,7 @@ class Server(Supervisor):
         """A talker looks after its codecs here."""
 
     def serve(self) -> None:
-        engine = self.spawn(self.argv)
+        engine = self.spawn(*self.commands)
         self.monitor.start()
         try:
             while not self._step(engine, self.tick()):

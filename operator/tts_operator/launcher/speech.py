@@ -48,9 +48,7 @@ def speak(config: Config, port: int, timeout: float) -> tuple[int, bytes]:
     if profile.get("reference") == "required":
         voice = config.voices[0] if config.voices else {}
         kind = mimetypes.guess_type(voice.get("path", ""))[0] or "audio/wav"
-        request["ref_audio"] = (
-            f"data:{kind};base64,{base64.b64encode(_clip(voice) if voice else _vowel()).decode()}"
-        )
+        request["ref_audio"] = f"data:{kind};base64,{base64.b64encode(_clip(voice) if voice else _vowel()).decode()}"
         if profile.get("referenceText"):
             request["ref_text"] = voice.get("text") or "Ah."
             # Continuing from words that were never said invites a runaway.
@@ -88,9 +86,7 @@ def _clip(voice: Json) -> bytes:
 
 def _vowel(rate: int = 16000) -> bytes:
     """Two seconds of "ah" at 125 Hz."""
-    period = [
-        sum(math.sin(k * n * math.tau / 128) / (1 + abs(k - 6)) for k in range(1, 12)) for n in range(128)
-    ]
+    period = [sum(math.sin(k * n * math.tau / 128) / (1 + abs(k - 6)) for k in range(1, 12)) for n in range(128)]
     clip = io.BytesIO()
     with wave.open(clip, "wb") as writer:
         writer.setparams((1, 2, rate, 0, "NONE", ""))

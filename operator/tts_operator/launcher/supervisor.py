@@ -46,9 +46,9 @@ class Supervisor:
                 if self.engine:
                     self.engine.stop()
 
-    def spawn(self, argv: list[str]) -> Process:
+    def spawn(self, *commands: list[str]) -> Process:
         preflight.clear_shared_memory(self.config)
-        self.engine = Process(argv, self.env)
+        self.engine = Process(list(commands), self.env)
         return self.engine
 
     def tick(self, seconds: float = TICK) -> float:
@@ -79,9 +79,7 @@ class _ProbeServer(socketserver.ThreadingTCPServer):
         self.socket.close()
         both = socket.has_dualstack_ipv6()
         family = socket.AF_INET6 if both else socket.AF_INET
-        self.socket = socket.create_server(
-            ("", supervisor.config.probe_port), family=family, dualstack_ipv6=both
-        )
+        self.socket = socket.create_server(("", supervisor.config.probe_port), family=family, dualstack_ipv6=both)
 
     def handle_error(self, *_: Any) -> None:
         """A prober that hangs up is not worth a traceback."""

@@ -67,9 +67,7 @@ class Talker(Server):
     def _states(self) -> dict[str, str]:
         with self._lock:
             oldest = time.monotonic() - SILENCE
-            return {
-                worker: state if seen > oldest else "gone" for worker, (state, seen) in self._codecs.items()
-            }
+            return {worker: state if seen > oldest else "gone" for worker, (state, seen) in self._codecs.items()}
 
     def has_codec(self) -> bool:
         return "attached" in self._states().values()

@@ -72,7 +72,5 @@ class Watchdog:
         if self._owed_since is not None:
             owed = self._answered - self._owed_since
             if self._answered - self._moved > 2 * self._stall or owed > 10 * self._stall:
-                return (
-                    f"The engine is wedged: requests are waiting and no audio has come out for {owed:.0f} s."
-                )
+                return f"The engine is wedged: requests are waiting and no audio has come out for {owed:.0f} s."
         return None

@@ -1,0 +1,76 @@
+import json
+from dataclasses import replace
+
+import pytest
+from typer.testing import CliRunner
+
+from tts_operator.api.status import Status
+from tts_operator.catalog.load import load_catalog
+from tts_operator.cli.main import app
+from tts_operator.oncall.diff import compare
+from tts_operator.oncall.sides import read
+
+
+@pytest.fixture
+def manifest(tmp_path):
+    def write(name="narrator", **spec):
+        spec = {"model": {"variant": "piper-24k-mono"}, "hardware": "CPU", **spec}
+        head = {"apiVersion": "tts-operator.io/v1alpha1", "kind": "TTSDeployment", "metadata": {"name": name}}
+        path = tmp_path / f"{len(list(tmp_path.iterdir()))}.json"
+        path.write_text(json.dumps({**head, "spec": spec}))
+        return path
+
+    return write
+
+
+def diff(before, after, *flags):
+    return CliRunner().invoke(app, ["diff", "-f", str(after), "--against", str(before), "--exit-code", *flags])
+
+
+@pytest.mark.parametrize(
+    ("edit", "code", "words"),
+    [
+        (
+            {"replicas": 1, "model": {"variant": "PIPER-24k-mono"}, "stages": {"talker": {}}},
+            0,
+            "narrator: No change.\n",
+        ),
+        ({"replicas": 3}, 0, "no pod restarts.\n  spec.replicas: 1 -> 3\n"),
+        ({"canary": {"prompts": ["[red]Hi"]}}, 0, 'spec.canary.prompts: (unset) -> ["[red]Hi"]'),
+        ({"stages": {"aligner": {}}}, 1, 'spec.stages.aligner: (unset) -> "on"'),
+        ({"rollout": {"token": "a", "maxSurge": 0}}, 1, "nothing serves meanwhile"),
+        ({"name": "another"}, 1, "another: New."),
+        ({"replicas": -1}, 2, "spec.replicas"),
+    ],
+)
+def test_against_a_file(manifest, edit, code, words):
+    result = diff(manifest(), manifest(**edit))
+    assert result.exit_code == code
+    assert words in result.output
+
+
+def test_objects_differ_only_where_the_edit_reaches(manifest):
+    output = diff(manifest(), manifest(stages={"talker": {"maxNumSeqs": 3}}), "--objects").output
+    changed = [line.split() for line in output.splitlines() if line[:2] in ("+ ", "- ")]
+    assert changed == [["-", "max_num_seqs:", "16"], ["+", "max_num_seqs:", "3"]]
+
+
+def test_correcting_a_spec_that_was_refused(manifest):
+    result = diff(manifest(hardware="TPU"), manifest())
+    assert result.exit_code == 1
+    assert 'spec.hardware: "TPU" -> "CPU"' in result.output
+
+
+def test_a_clusters_status_decides_what_follows(manifest):
+    paths = [
+        manifest(),
+        manifest(rollout={"token": "bad"}),
+        manifest(rollout={"token": "bad"}, canary={"stress": True}),
+    ]
+    stable, rejected, stricter = read(paths, load_catalog(), must_be_valid=True)
+    rejection = {"revision": rejected.revision, "reason": "CanaryFailed", "message": "", "terms": ""}
+    live = replace(rejected, status=Status(stable_revision=stable.revision, rejection=rejection))
+    assert not compare(live, stable).rollout
+    assert "with no canary" in compare(live, stable).effect
+    assert not compare(live, rejected).rollout
+    assert compare(live, stricter).rollout

@@ -1,0 +1,67 @@
+from tts_operator.api import labels
+from tts_operator.api.status import Reason
+from tts_operator.oncall.advice import ADVICE, next_step
+from tts_operator.oncall.deployment import Deployment
+from tts_operator.oncall.status import describe
+from tts_operator.oncall.terminal import console
+
+NOW = "2026-01-02T03:04:05Z"
+
+
+def deployment(*conditions, generation=1, **status):
+    common = {"status": "True", "message": "why", "observedGeneration": 1, "lastTransitionTime": NOW}
+    listed = [{"type": kind, "reason": reason, **common} for kind, reason in conditions]
+    return Deployment(
+        {
+            "metadata": {"name": "narrator", "namespace": "speech", "generation": generation},
+            "spec": {"model": {"variant": "piper-24k-mono"}, "hardware": "CPU"},
+            "status": {"observedGeneration": 1, "conditions": listed, **status},
+        }
+    )
+
+
+def pod(name, spec, status, **metadata):
+    own = {labels.COMPONENT: "codec", labels.HARDWARE: "H100"}
+    return {"metadata": {"name": name, "labels": own, **metadata}, "spec": spec, "status": status}
+
+
+def screen(capsys, *args):
+    console().print(describe(*args))
+    return [" ".join(line.split()) for line in capsys.readouterr().out.splitlines()]
+
+
+def test_every_reason_that_can_need_action_has_advice():
+    assert set(Reason) - set(ADVICE) == {Reason.CANARY_PASSED, Reason.NOT_HEARD_YET}
+    for reason in ADVICE:
+        assert "{" not in next_step(deployment(("Stalled", reason)))
+
+
+def test_the_most_urgent_condition_decides_unless_it_is_stale():
+    conditions = ("Ready", "Serving"), ("Stalled", "CanaryFailed")
+    assert "`ttsctl retry narrator -n speech`" in next_step(deployment(*conditions))
+    assert "has not seen this spec" in next_step(deployment(*conditions, generation=2))
+
+
+def test_what_was_heard_stays_text(capsys):
+    worst = {"asked": "[bold]hi[/red] :smile:", "heard": "\x1b[2Jbye"}
+    run = {"verdict": "fail", "message": "m", "revision": "r", "pod": "p", "time": NOW, "worst": worst}
+    lines = screen(capsys, deployment(lastCanary={**run, "faults": {"crossed": 3}}), [])
+    assert "Last canary fail on p at 2026-01-02 03:04:05 UTC" in lines
+    assert {"Faults crossed (3)", "Asked [bold]hi[/red] :smile:", "Heard [2Jbye"} <= set(lines)
+
+
+def test_pods_show_their_stage_card_and_state(capsys):
+    node, ready = {"nodeName": "n"}, {"conditions": [{"type": "Ready", "status": "True"}]}
+    crashing = {"restartCount": 4, "state": {"waiting": {"reason": "CrashLoopBackOff"}}}
+    pods = [
+        pod("a", node, ready),
+        pod("b", node, ready, deletionTimestamp=NOW),
+        pod("c", {}, {}),
+        pod("d", node, {"containerStatuses": [crashing]}),
+    ]
+    assert [line for line in screen(capsys, deployment(), pods) if " codec " in line] == [
+        "a codec H100 n Ready 0",
+        "b codec H100 n Draining 0",
+        "c codec H100 - Unscheduled 0",
+        "d codec H100 n CrashLoopBackOff 4",
+    ]

@@ -1,0 +1,194 @@
+"""The commands that talk to a cluster: status, say, report, retry, promote, doctor and diff."""
+
+import sys
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, TypeVar
+
+import typer
+
+from tts_operator.cli import listen
+from tts_operator.cli.context import catalog, fail
+from tts_operator.oncall import Refusal
+
+if TYPE_CHECKING:
+    from tts_operator.oncall.session import Session
+
+T = TypeVar("T")
+_FLAGS = ("namespace", "context", "kubeconfig")
+_PANEL = "Cluster"
+_COMPLETION_SECONDS = 3
+
+
+def _in_cluster(ctx: typer.Context, action: Callable[["Session"], Awaitable[T]]) -> T:
+    """kubectl's flags may stand before the command or after it."""
+    from tts_operator.oncall.target import find_target
+
+    flags = (ctx.params.get(it) or ctx.find_root().params.get(it) for it in _FLAGS)
+    try:
+        target = find_target(*flags)
+        from tts_operator.oncall.session import run
+
+        return run(target, action)
+    except Refusal as refusal:
+        fail(str(refusal))
+
+
+def _complete_name(ctx: typer.Context, incomplete: str) -> list[str]:
+    import asyncio
+    import contextlib
+    import io
+
+    with contextlib.suppress(typer.Exit), contextlib.redirect_stderr(io.StringIO()):
+        names = _in_cluster(ctx, lambda session: asyncio.wait_for(session.names(), _COMPLETION_SECONDS))
+        return [name for name in names if name.startswith(incomplete)]
+    return []
+
+
+Name = Annotated[str, typer.Argument(help="The TTSDeployment.", autocompletion=_complete_name)]
+Namespace = Annotated[
+    str | None, typer.Option("--namespace", "-n", help="The default is the context's.", rich_help_panel=_PANEL)
+]
+Context = Annotated[str | None, typer.Option(help="The kubeconfig's context to use.", rich_help_panel=_PANEL)]
+Kubeconfig = Annotated[
+    str | None, typer.Option(metavar="FILE", help="The default is kubectl's.", rich_help_panel=_PANEL)
+]
+
+
+def register(app: typer.Typer) -> None:
+    for command in _COMMANDS:
+        app.command(rich_help_panel="On a cluster")(command)
+
+
+def refuse_unused_flags(ctx: typer.Context) -> None:
+    """Any other command would pass over them, and might act on the wrong cluster."""
+    given = [flag for flag in _FLAGS if ctx.params.get(flag)]
+    if given and ctx.invoked_subcommand not in [command.__name__ for command in _COMMANDS]:
+        fail(f"--{given[0]} cannot stand before {ctx.invoked_subcommand}")
+
+
+def status(
+    ctx: typer.Context,
+    name: Name,
+    watch: Annotated[bool, typer.Option("--watch", "-w", help="Follow it until interrupted.")] = False,
+    namespace: Namespace = None,
+    context: Context = None,
+    kubeconfig: Kubeconfig = None,
+) -> None:
+    """Show revisions, pods, the last verdict and what to do next."""
+    from tts_operator.oncall.watch import show_status
+
+    _in_cluster(ctx, lambda session: show_status(session, name, watch=watch))
+
+
+def say(
+    ctx: typer.Context,
+    name: Name,
+    text: Annotated[str, typer.Argument(help="What to say.")],
+    output: Annotated[
+        Path, typer.Option("--output", "-o", dir_okay=False, help="A .wav, .flac, .mp3, .opus or .pcm file, or -.")
+    ] = Path("speech.wav"),
+    voice: Annotated[str | None, typer.Option(help="A built-in voice, or one of spec.voices.")] = None,
+    instructions: Annotated[str | None, typer.Option(help="How to say it, for models that take that.")] = None,
+    ref_audio: Annotated[Path | None, typer.Option(exists=True, dir_okay=False, help="A clip to clone.")] = None,
+    ref_text: Annotated[str | None, typer.Option(help="What that clip says.")] = None,
+    api_key: Annotated[
+        str | None, typer.Option(envvar="VLLM_API_KEY", help="The default is read from the spec's Secret.")
+    ] = None,
+    namespace: Namespace = None,
+    context: Context = None,
+    kubeconfig: Kubeconfig = None,
+) -> None:
+    """Have a serving pod speak, through a port-forward."""
+    from tts_operator.oncall import say as saying
+
+    utterance = saying.Utterance(text, output, voice, instructions, ref_audio, ref_text)
+    pod, audio = _in_cluster(ctx, lambda session: saying.say(session, name, utterance, api_key))
+    try:
+        sys.stdout.buffer.write(audio) if output == Path("-") else output.write_bytes(audio)
+    except OSError as error:
+        fail(f"Cannot write {output}: {error.strerror}.")
+    typer.echo(f"Wrote {len(audio):,} bytes from {pod} to {output}.", err=True)
+
+
+def report(
+    ctx: typer.Context,
+    name: Name,
+    as_json: listen.AsJson = False,
+    junit: listen.Junit = None,
+    page: listen.Page = None,
+    periodic: Annotated[bool, typer.Option("--periodic", help="The last periodic check, not the gate.")] = False,
+    namespace: Namespace = None,
+    context: Context = None,
+    kubeconfig: Kubeconfig = None,
+) -> None:
+    """Show what the last canary heard. Exits 0 for pass, 1 for fail, 3 for inconclusive."""
+    from tts_operator.oncall.actions import last_report
+
+    listen.finish(_in_cluster(ctx, lambda session: last_report(session, name, periodic=periodic)), as_json, junit, page)
+
+
+def retry(
+    ctx: typer.Context, name: Name, namespace: Namespace = None, context: Context = None, kubeconfig: Kubeconfig = None
+) -> None:
+    """Try a rejected revision again."""
+    from tts_operator.oncall import actions
+
+    typer.echo(_in_cluster(ctx, lambda session: actions.retry(session, name)))
+
+
+def promote(
+    ctx: typer.Context, name: Name, namespace: Namespace = None, context: Context = None, kubeconfig: Kubeconfig = None
+) -> None:
+    """Approve the candidate. It still has to pass its canary."""
+    from tts_operator.oncall import actions
+
+    typer.echo(_in_cluster(ctx, lambda session: actions.promote(session, name)))
+
+
+def doctor(
+    ctx: typer.Context, namespace: Namespace = None, context: Context = None, kubeconfig: Kubeconfig = None
+) -> None:
+    """Say which cards the cluster has, and which recipes fit them."""
+    from tts_operator.oncall.doctor import diagnose, gather_facts
+    from tts_operator.oncall.terminal import console
+
+    recipes = catalog(ctx)
+    console().print(diagnose(_in_cluster(ctx, gather_facts), recipes))
+
+
+def diff(
+    ctx: typer.Context,
+    files: Annotated[
+        list[Path], typer.Option("--filename", "-f", metavar="FILE", help="A file, a folder, or - for standard input.")
+    ],
+    against: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Compare with this file or folder, not with the cluster.")
+    ] = None,
+    objects: Annotated[bool, typer.Option("--objects", help="Also show the changes to rendered objects.")] = False,
+    exit_code: Annotated[bool, typer.Option("--exit-code", help="Exit with 1 if a rollout would start.")] = False,
+    namespace: Namespace = None,
+    context: Context = None,
+    kubeconfig: Kubeconfig = None,
+) -> None:
+    """Show what a changed manifest would alter, and whether it starts a rollout."""
+    from tts_operator.oncall import diff as diffing
+    from tts_operator.oncall import sides
+
+    recipes = catalog(ctx)
+    try:
+        wanted = sides.read(files, recipes, must_be_valid=True)
+        if against:
+            present = sides.counterparts(wanted, sides.read([against], recipes, must_be_valid=False))
+        else:
+            present = _in_cluster(ctx, lambda session: sides.live(session, wanted, recipes))
+    except Refusal as refusal:
+        fail(*refusal.args)
+    differences = [diffing.compare(before, after) for before, after in zip(present, wanted, strict=True)]
+    for difference in differences:
+        diffing.show(difference, objects=objects)
+    if exit_code and any(difference.rollout for difference in differences):
+        raise typer.Exit(1)
+
+
+_COMMANDS = (status, say, report, retry, promote, doctor, diff)

@@ -1,0 +1,65 @@
+"""What to do next, for each reason that the operator gives."""
+
+from tts_operator.api import labels
+from tts_operator.api.status import ConditionType, Reason
+from tts_operator.oncall.deployment import Deployment
+
+_RETRY = "`ttsctl retry {it}`"
+_OPERATOR = f"`kubectl get pods -A -l {labels.NAME}=tts-operator`"
+_LOGS = f"`kubectl logs -n {{namespace}} -l {labels.INSTANCE}={{name}} --all-containers --prefix`"
+_WAIT = "Wait, or follow it with `ttsctl status {it} --watch`."
+
+ADVICE: dict[str, str] = {
+    Reason.SERVING: 'Nothing. Hear it with `ttsctl say {it} "Hello there." -o hello.wav`.',
+    Reason.SCALED_TO_ZERO: "Nothing is running. Start it with `kubectl scale tts {it} --replicas 1`.",
+    Reason.NO_READY_REPLICA: f"No pod can answer. Read {_LOGS}.",
+    Reason.RENDERING_CHANGED: "An update is available. Change rollout.token to take it through the gate.",
+    Reason.QUEUED: "Other candidates are on trial, and this one starts after them. " + _WAIT,
+    Reason.FETCHING_MODEL: _WAIT,
+    Reason.WAITING_FOR_ROOM: _WAIT,
+    Reason.STARTING: _WAIT,
+    Reason.VERIFYING: _WAIT,
+    Reason.SHIFTING: _WAIT,
+    Reason.SCALING: _WAIT,
+    Reason.UNSCHEDULABLE: (
+        "See which cards are free with `ttsctl doctor`. With none to spare, rollout.maxSurge: 0 borrows one."
+    ),
+    Reason.PODS_REFUSED: "Raise the quota, or change podTemplate to suit the policy that refuses the pods.",
+    Reason.AWAITING_APPROVAL: "Read `ttsctl report {it}`, then approve with `ttsctl promote {it}`.",
+    Reason.PAUSED: "Set rollout.paused to false to go on.",
+    Reason.INVALID_SPEC: "Correct the spec. `ttsctl validate -f FILE` checks it without a cluster.",
+    Reason.CANARY_FAILED: (
+        f"Listen with `ttsctl report {{it}} --report report.html`. Then change the spec, or {_RETRY}."
+    ),
+    Reason.CANARY_UNAVAILABLE: f"The canary gave no verdict. Remove the cause above, then {_RETRY}.",
+    Reason.CRASHED: f"Correct what the log line above names. If the cause is outside the spec, {_RETRY}.",
+    Reason.OUT_OF_MEMORY: "Lower gpuMemoryUtilization or maxNumSeqs, or raise the memory limit in podTemplate.",
+    Reason.IMAGE_PULL_FAILED: f"Check the image's name and the pull secrets, then {_RETRY}.",
+    Reason.CONTAINER_CONFIG_ERROR: f"Create the Secret or ConfigMap that is named above, then {_RETRY}.",
+    Reason.STARTUP_TIMEOUT: "Raise rollout.startupTimeout, or shorten start-up with cache.claimName.",
+    Reason.HUB_UNAUTHORIZED: f"Correct the token in model.source.hub.tokenSecretRef, then {_RETRY}.",
+    Reason.HUB_UNREACHABLE: f"Let pods reach the hub, or set HF_ENDPOINT in podTemplate. Then {_RETRY}.",
+    Reason.MODEL_NOT_FOUND: "Correct the repo and revision under model.source.hub.",
+    Reason.CACHE_FULL: f"Enlarge the cache volume or clear it of old models, then {_RETRY}.",
+    Reason.FETCH_FAILED: f"Remove the cause above, then {_RETRY}.",
+    Reason.ALL_PODS_FAILING: (
+        "Every pod fails its periodic check, so none is replaced. Listen with `ttsctl report {it} --periodic`."
+    ),
+    Reason.APPLY_FAILED: "The API server refuses one of the operator's writes. Remove the cause above.",
+    Reason.RECORD_LOST: "The stable revision's record is gone. Change rollout.token to make a new revision.",
+}
+_BY_URGENCY = (
+    ConditionType.STALLED,
+    ConditionType.RECONCILING,
+    ConditionType.UPDATE_AVAILABLE,
+    ConditionType.READY,
+)
+
+
+def next_step(deployment: Deployment) -> str:
+    if not deployment.seen:
+        return f"The operator has not seen this spec yet. If that lasts, look at it: {_OPERATOR}."
+    conditions = filter(None, map(deployment.status.condition, _BY_URGENCY))
+    advice = next((ADVICE[it.reason] for it in conditions if it.reason in ADVICE), _WAIT)
+    name, namespace = deployment.name, deployment.namespace
+    return advice.format(name=name, namespace=namespace, it=f"{name} -n {namespace}")

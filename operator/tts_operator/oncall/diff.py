@@ -1,0 +1,100 @@
+"""What a changed manifest would alter, and whether it starts a rollout."""
+
+import difflib
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from tts_operator.api.base import Json
+from tts_operator.manifests import to_yaml
+from tts_operator.oncall.sides import Side
+from tts_operator.oncall.terminal import console, text
+from tts_operator.render.promoted import promoted_objects
+from tts_operator.resolve.result import Images
+
+
+@dataclass(frozen=True)
+class Difference:
+    title: str
+    rollout: bool
+    effect: str
+    fields: list[str]
+    objects: list[str]
+
+
+def compare(before: Side | None, after: Side) -> Difference:
+    fields = _changes(before.spec, after.spec) if before else []
+    rollout, effect = _effect(before, after, bool(fields))
+    objects = list(difflib.unified_diff(_rendered(before), _rendered(after), "before", "after", lineterm=""))
+    return Difference("/".join(filter(None, (after.namespace, after.name))), rollout, effect, fields, objects)
+
+
+def show(difference: Difference, *, objects: bool) -> None:
+    lines = [text(f"{difference.title}: ", "bold") + text(difference.effect, "yellow" if difference.rollout else "")]
+    lines += [text(f"  {field}") for field in difference.fields]
+    if objects:
+        lines += [text(line, {"+": "green", "-": "red"}.get(line[:1], "")) for line in difference.objects]
+    console().print(*lines, sep="\n", soft_wrap=True)
+
+
+def _effect(before: Side | None, after: Side, changed: bool) -> tuple[bool, str]:
+    assert after.resolved
+    spec, revision = after.resolved.spec, after.revision
+    if not before:
+        return True, f"New. Revision {revision} serves once it has passed the canary."
+    if not changed and revision == before.revision:
+        return False, "No change."
+    status = before.status
+    stable = status.stable_revision if status else before.revision
+    if revision == before.revision:
+        rejected = status and status.rejection and status.rejection.revision == revision
+        if rejected and before.resolved and _terms(before) != _terms(after):
+            return True, f"Starts a rollout: rejected revision {revision} is tried again on these terms."
+        return False, f"No rollout: the revision stays {revision}, and no pod restarts."
+    if revision in (stable, status and status.retiring_revision):
+        return False, f"No rollout: returns to verified revision {revision} at once, with no canary."
+    effect = f"Starts a rollout: revision {revision} must pass the canary"
+    effect += f" to replace {stable}." if stable else "."
+    if status and status.candidate_revision:
+        effect += f" The trial of {status.candidate_revision} is abandoned."
+    if spec.rollout.paused:
+        effect += " It waits while rollout.paused is true."
+    if stable and spec.replicas == 1 and spec.rollout.max_surge in (0, "0%"):
+        effect += " With one replica and maxSurge 0, nothing serves meanwhile."
+    return True, effect
+
+
+def _terms(side: Side) -> Json:
+    """What a rejection holds for."""
+    return {**side.spec["canary"], "interval": None, "maxSurge": side.spec["rollout"]["maxSurge"]}
+
+
+def _changes(old: Json, new: Json) -> list[str]:
+    was, now = dict(_leaves(old, "spec")), dict(_leaves(new, "spec"))
+    return [
+        f"{path}: {_shown(was, path)} -> {_shown(now, path)}" for path in was | now if was.get(path) != now.get(path)
+    ]
+
+
+def _leaves(value: object, path: str) -> Iterator[tuple[str, object]]:
+    if path == "spec.stages.aligner":  # The one map that means something even when empty.
+        yield path, "on"
+    if isinstance(value, dict):
+        for key, inner in value.items():
+            yield from _leaves(inner, f"{path}.{key}")
+    elif value != []:
+        yield path, value
+
+
+def _shown(leaves: Json, path: str) -> str:
+    return json.dumps(leaves[path], ensure_ascii=False, default=str) if path in leaves else "(unset)"
+
+
+def _rendered(side: Side | None) -> list[str]:
+    """With the revision's name masked, or every line that holds it would differ."""
+    if not (side and side.resolved and side.revision):
+        return []
+    document = {"metadata": {"name": side.name}}
+    objects = promoted_objects(document, side.resolved, Images())
+    shown = [it for it in objects if not it["metadata"]["name"].endswith("-launcher")]
+    return to_yaml(shown).replace(side.revision, "REVISION").splitlines()

@@ -1,0 +1,81 @@
+"""One command's conversation with the API server."""
+
+import asyncio
+import re
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import TypeVar
+
+import aiohttp
+from kubernetes.aio.config import ConfigException
+from pydantic import ValidationError
+
+from tts_operator.api import labels
+from tts_operator.api.base import Json
+from tts_operator.cluster import kinds
+from tts_operator.cluster.client import ApiError, Client
+from tts_operator.oncall import Refusal
+from tts_operator.oncall.deployment import Deployment
+from tts_operator.oncall.target import Target
+from tts_operator.render.owner import Owner
+from tts_operator.render.record import Revision, record_name
+
+T = TypeVar("T")
+_OBJECT_NAME = re.compile(r"[a-z0-9]([-.a-z0-9]*[a-z0-9])?")
+
+
+@dataclass(frozen=True)
+class Session:
+    client: Client
+    namespace: str
+
+    async def find(self, name: str) -> Deployment | None:
+        for part in (self.namespace, name):
+            if not _OBJECT_NAME.fullmatch(part):
+                raise Refusal(f"{part!r} cannot be the name of anything in Kubernetes.")
+        found = await self.client.get(kinds.TTS, self.namespace, name)
+        return Deployment(found) if found else None
+
+    async def deployment(self, name: str) -> Deployment:
+        if found := await self.find(name):
+            return found
+        others = f" It has: {', '.join(names)}." if (names := await self.names()) else ""
+        raise Refusal(f"Namespace {self.namespace} has no {labels.KIND} {name}.{others}")
+
+    async def names(self) -> list[str]:
+        try:
+            return [item["metadata"]["name"] for item in await self.client.list(kinds.TTS, self.namespace)]
+        except ApiError as error:
+            if error.status == 404:
+                raise Refusal(f"This cluster does not know {labels.KIND}s. Install the chart first.") from error
+            raise
+
+    async def pods(self, name: str) -> list[Json]:
+        selector = ",".join(f"{key}={value}" for key, value in labels.for_children(name).items())
+        return await self.client.list(kinds.POD, self.namespace, selector)
+
+    async def revision(self, name: str, revision: str) -> Revision | None:
+        record = await self.client.get(kinds.RECORD, self.namespace, record_name(Owner(name), revision))
+        return Revision.model_validate(record["data"]) if record else None
+
+
+def run(target: Target, action: Callable[[Session], Awaitable[T]]) -> T:
+    async def converse() -> T:
+        try:
+            client = await Client.connect(target.kubeconfig, target.context)
+        except (ConfigException, OSError, ValueError) as error:
+            raise Refusal(f"Cannot log in with context {target.context}: {error}") from error
+        async with client:
+            try:
+                return await action(Session(client, target.namespace))
+            except ApiError as error:
+                advice = " Log in again, or choose another --context." if error.status == 401 else ""
+                raise Refusal(f"The API server refused (HTTP {error.status}): {error}.{advice}") from error
+            except (aiohttp.ClientError, TimeoutError) as error:
+                cause = str(error) or "it did not answer in time"
+                raise Refusal(f"Cannot reach the API server at {client.configuration.host}: {cause}") from error
+            except ValidationError as error:
+                field = ".".join(map(str, error.errors()[0]["loc"]))
+                raise Refusal(f"This ttsctl cannot read {field}. Use the operator's version.") from error
+
+    return asyncio.run(converse())

@@ -1,0 +1,97 @@
+"""One screen that says where a deployment stands."""
+
+from collections.abc import Iterator, Sequence
+from datetime import UTC
+
+from rich.console import Group, RenderableType
+
+from tts_operator.api import labels
+from tts_operator.api.base import Json
+from tts_operator.api.status import CanaryRun, Status
+from tts_operator.oncall.advice import next_step
+from tts_operator.oncall.deployment import Deployment, is_ready
+from tts_operator.oncall.terminal import table, text
+
+_COLOURS = {"pass": "green", "fail": "red", "inconclusive": "yellow"}
+
+
+def describe(deployment: Deployment, pods: list[Json]) -> Group:
+    status, spec = deployment.status, deployment.document["spec"]
+    summary = [
+        ("Name", f"{deployment.namespace}/{deployment.name}"),
+        ("Model", f"{spec['model']['variant']} on {spec['hardware']}, {spec.get('topology', 'Colocated')}"),
+        ("Phase", text(status.phase or "Pending", "bold")),
+        ("Replicas", f"{status.ready_replicas} of {spec.get('replicas', 1)} ready"),
+        *([("URL", status.url)] if status.url else []),
+        *_revisions(status),
+    ]
+    conditions = [(it.type, it.status, it.reason, it.message) for it in status.conditions]
+    stages = [
+        (it.revision, it.role, it.hardware, f"{it.ready}/{it.desired}", it.unschedulable or "") for it in status.stages
+    ]
+    verdicts = [*_verdict("Last canary", status.last_canary), *_verdict("Last check", status.last_check)]
+    sections: list[tuple[Sequence[str], Sequence[Sequence[object]]]] = [
+        (("", ""), summary),
+        (("CONDITION", "STATUS", "REASON", "MESSAGE"), conditions),
+        (("REVISION", "STAGE", "CARD", "READY", "WAITING FOR A CARD"), stages),
+        (("POD", "STAGE", "CARD", "NODE", "STATE", "RESTARTS"), sorted(map(_pod, pods))),
+        (("", ""), verdicts),
+        (("", ""), [*(("Warning", it) for it in status.warnings), ("Next", next_step(deployment))]),
+    ]
+    parts: list[RenderableType] = []
+    for headers, rows in sections:
+        if rows:
+            parts += [table(headers, rows), ""]
+    return Group(*parts[:-1])
+
+
+def _revisions(status: Status) -> Iterator[tuple[str, str]]:
+    roles = {
+        "Stable": status.stable_revision or "none yet",
+        "Candidate": status.candidate_revision,
+        "Retiring": status.retiring_revision,
+        "Rejected": status.rejection and status.rejection.revision,
+    }
+    for role, name in roles.items():
+        if name:
+            pins = status.revision(name)
+            commits = [f"{repo}@{commit[:12]}" for repo, commit in pins.commits.items()] if pins else []
+            yield role, "  ".join([name, *commits])
+
+
+def _pod(pod: Json) -> tuple[str, ...]:
+    own, status = pod["metadata"]["labels"], pod.get("status", {})
+    containers = status.get("initContainerStatuses", []) + status.get("containerStatuses", [])
+    return (
+        pod["metadata"]["name"],
+        own.get(labels.COMPONENT, ""),
+        own.get(labels.HARDWARE, "-"),
+        pod["spec"].get("nodeName", "-"),
+        _state(pod, containers),
+        str(sum(container["restartCount"] for container in containers)),
+    )
+
+
+def _state(pod: Json, containers: list[Json]) -> str:
+    phase = pod.get("status", {}).get("phase", "Pending")
+    waits = [it["state"]["waiting"].get("reason", "") for it in containers if "waiting" in it["state"]]
+    if "deletionTimestamp" in pod["metadata"]:
+        return "Draining"
+    if "nodeName" not in pod["spec"]:
+        return "Unscheduled"
+    if is_ready(pod):
+        return "Ready"
+    return str(waits[0] if waits else "NotReady" if phase == "Running" else phase)
+
+
+def _verdict(title: str, run: CanaryRun | None) -> Iterator[tuple[str, object]]:
+    if not run:
+        return
+    when = f"{run.time.astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC"
+    yield title, text(run.verdict, _COLOURS[run.verdict]) + text(f" on {run.pod} at {when}")
+    yield "", run.message
+    if run.faults:
+        yield "  Faults", ", ".join(f"{name} ({count})" for name, count in run.faults.items())
+    if run.worst and run.verdict != "pass":
+        yield "  Asked", run.worst.asked
+        yield "  Heard", run.worst.heard or "(nothing)"
