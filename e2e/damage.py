@@ -61,7 +61,7 @@ def silence(samples: Samples, rate: int, other: Samples, rng: Generator) -> Samp
 
 def noise(samples: Samples, rate: int, other: Samples, rng: Generator) -> Samples:
     hiss = np.convolve(rng.normal(size=len(samples)), np.ones(rng.choice([1, 4, 32])), "same")
-    return (hiss * rng.uniform(0.02, 0.2) / hiss.std()).astype(np.float32)
+    return np.asarray(hiss * rng.uniform(0.02, 0.2) / hiss.std(), np.float32)
 
 
 def cut_start(samples: Samples, rate: int, other: Samples, rng: Generator) -> Samples:
@@ -117,7 +117,7 @@ def runaway(samples: Samples, rate: int, other: Samples, rng: Generator) -> Samp
 
 def clipping(samples: Samples, rate: int, other: Samples, rng: Generator) -> Samples:
     gain = np.float32(rng.uniform(4, 15) / np.abs(samples).max())
-    return np.clip(samples * gain, -1, 1)
+    return np.asarray(np.clip(samples * gain, -1, 1))
 
 
 DAMAGES: dict[str, Damage] = {

@@ -1,0 +1,1 @@
+"""Measures the canary beside the rule that vLLM-Omni's own tests use."""

@@ -1,0 +1,114 @@
+"""The benchmark's two sets of clips. They share no sentence."""
+
+import io
+import json
+import struct
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import soundfile
+from numpy.random import Generator
+
+from e2e.bench.canary import voices
+from e2e.bench.canary.voices import FOLDER, RATE
+from e2e.damage import DAMAGES, Samples
+from tts_operator.canary.asking.bank import sentences
+
+FORMAT_FAULTS = ("wrong_rate", "wrong_channels", "bad_header")
+FAULTS = (*DAMAGES, *FORMAT_FAULTS)
+CLIPS_PER_FAULT = 20
+SHORT_PER_VOICE = 14
+UNASKED = "Purple monkeys juggle frozen lemons whenever elephants whistle."
+# Kokoro's af_nicole whispers. Its h, i and e voices are Hindi, Italian and Spanish, here speaking English.
+VOICES = {
+    "fitting": ["ljspeech", "john", "af_heart", "af_nicole", "am_puck", "bm_george", "hf_alpha", "if_sara"],
+    "held-out": [
+        *("ljspeech", "john", "cori", "af_bella", "af_nicole"),
+        *("am_fenrir", "bf_emma", "bm_lewis", "hm_omega", "ef_dora"),
+    ],
+}
+
+
+@dataclass(frozen=True)
+class Utterance:
+    voice: str
+    text: str
+    samples: Samples
+
+
+def _speakers(name: str, rng: Generator) -> list[list[Utterance]]:
+    """Each speaker's utterances. The last is never asked for, and supplies words that belong to no one."""
+    half = list(VOICES).index(name)
+    short, long = (bank[half::2] for bank in sentences("en"))
+    speakers = []
+    for index, voice in enumerate(VOICES[name]):
+        texts = [*map(str, rng.choice(short, SHORT_PER_VOICE, replace=False)), long[index % len(long)], UNASKED]
+        speeds = map(float, rng.choice([0.85, 1, 1, 1.2], len(texts)))
+        spoken = zip(texts, speeds, strict=True)
+        speakers.append([Utterance(voice, t, voices.synthesise(voice, t, speed)) for t, speed in spoken])
+    recorded = {"announcer": voices.announcer()[half::2][:56], "audiobook": voices.audiobook() if half else []}
+    for voice, lines in recorded.items():
+        speakers.append([Utterance(voice, text, voices.recording(path)) for text, path in lines])
+    return [speaker for speaker in speakers if speaker]
+
+
+def _in_a_room(samples: Samples, rng: Generator) -> Samples:
+    """A cloned voice brings its reference's echo, hiss and level with it."""
+    time = np.arange(RATE // 4) / RATE
+    echo = rng.normal(0, rng.uniform(0.005, 0.025), len(time)) * np.exp(-time / 0.05)
+    echo[0] = 1
+    size = len(samples) + len(echo)
+    wet = np.fft.irfft(np.fft.rfft(samples, size) * np.fft.rfft(echo, size), size)
+    wet += rng.normal(0, wet.std() * 10 ** (-rng.uniform(22, 45) / 20), len(wet))
+    return np.asarray(wet * rng.uniform(0.1, 0.95) / np.abs(wet).max(), np.float32)
+
+
+def _wav(samples: Samples, rate: int = RATE) -> bytes:
+    file = io.BytesIO()
+    soundfile.write(file, np.clip(samples, -1, 1), rate, "PCM_16", format="WAV")
+    return file.getvalue()
+
+
+def _misformatted(fault: str, samples: Samples, rng: Generator) -> bytes:
+    if fault == "wrong_rate":
+        return _wav(samples, int(rng.choice([16000, 22050, 44100, 48000])))
+    if fault == "wrong_channels":  # Stereo, under a stereo or a mono header.
+        stereo = np.stack([samples, samples * np.float32(rng.uniform(0.7, 1))], axis=1)
+        return _wav(stereo if rng.random() < 0.3 else stereo.ravel())
+    wav = bytearray(_wav(samples))
+    offset = rng.choice([28, 40])  # The byte rate, or the size of the data.
+    struct.pack_into("<I", wav, offset, int(struct.unpack_from("<I", wav, offset)[0] * rng.choice([0.5, 2])))
+    return bytes(wav)
+
+
+def build(name: str, draw: int = 0) -> Path:
+    """Writes a set as `ttsctl judge` reads it. Each `draw` damages the same speech in other ways."""
+    rng = np.random.default_rng(list(VOICES).index(name))
+    speakers = _speakers(name, rng)
+    clips: list[tuple[str, Utterance, bytes]] = []
+    for speaker in speakers:
+        for index, each in enumerate(speaker[:-1]):
+            if index % 4 == 3:
+                speaker[index] = Utterance(each.voice, each.text, _in_a_room(each.samples, rng))
+            clips.append(("healthy", each, _wav(speaker[index].samples)))
+    rng = np.random.default_rng([draw, len(speakers)])
+    for fault in FAULTS:
+        for turn in range(CLIPS_PER_FAULT):
+            speaker = speakers[turn % len(speakers)]
+            own, other = (speaker[index] for index in rng.choice(len(speaker) - 1, 2, replace=False))
+            if fault in FORMAT_FAULTS:
+                clips.append((fault, own, _misformatted(fault, own.samples, rng)))
+            else:
+                other = other if fault in ("crossed", "spliced") else speaker[-1]
+                clips.append((fault, own, _wav(DAMAGES[fault](own.samples, RATE, other.samples, rng))))
+
+    folder = FOLDER / f"{name}-{draw}"
+    folder.mkdir(exist_ok=True)
+    with (folder / "clips.jsonl").open("w") as listing:
+        for index, (label, utterance, wav) in enumerate(clips):
+            audio = f"{label}.{utterance.voice}.{index}.wav"
+            (folder / audio).write_bytes(wav)
+            line = {"audio": audio, "text": utterance.text, "sampleRate": RATE, "channels": 1}
+            print(json.dumps(line), file=listing)
+    return folder / "clips.jsonl"

@@ -1,0 +1,1 @@
+"""Asks a speech server for audio and judges what comes back."""

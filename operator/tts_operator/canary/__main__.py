@@ -1,0 +1,51 @@
+"""The Job's program. Its order is in TTS_CANARY_ORDER, and it always leaves a summary."""
+
+import asyncio
+import contextlib
+import os
+import sys
+import traceback
+from pathlib import Path
+
+from pydantic import ValidationError
+from rich.console import Console
+
+from tts_operator.api.canary import CanaryOrder
+from tts_operator.canary.errors import BadInput
+from tts_operator.canary.report import EXIT_CODES, Report, pack, summarise
+from tts_operator.canary.verdict import conclude
+from tts_operator.canary.views import print_table
+
+REPORT_PREFIX = "tts-canary-report: "
+
+
+def run() -> Report:
+    try:
+        from tts_operator.canary.gate import run_gate
+
+        order = CanaryOrder.model_validate_json(os.environ.get("TTS_CANARY_ORDER", ""))
+        key = os.environ.get("VLLM_API_KEY")
+        return asyncio.run(run_gate(order, key, progress=lambda step: print(step, flush=True)))
+    except ValidationError as error:
+        first = error.errors()[0]
+        trouble = f"TTS_CANARY_ORDER is unusable: {'.'.join(map(str, first['loc'])) or 'JSON'}: {first['msg']}"
+    except BadInput as error:
+        trouble = str(error)
+    except Exception as error:  # Exit 1 would blame the revision for a defect of ours.
+        traceback.print_exc(file=sys.stdout)
+        trouble = f"the canary broke: {error!r}"
+    return conclude("", [], trouble=trouble)
+
+
+def main(termination_log: Path = Path("/dev/termination-log")) -> int:
+    report = run()
+    print_table(report, Console(width=160))
+    print(REPORT_PREFIX + pack(report), flush=True)
+    # Only the kubelet makes this file. Elsewhere the exit code and the output are enough.
+    with contextlib.suppress(FileNotFoundError), termination_log.open("r+", encoding="utf-8") as log:
+        log.write(summarise(report).model_dump_json(by_alias=True, exclude_none=True))
+    return EXIT_CODES[report.verdict]
+
+
+if __name__ == "__main__":
+    sys.exit(main())

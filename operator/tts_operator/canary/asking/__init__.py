@@ -1,0 +1,1 @@
+"""Chooses the requests, sends them and collects the responses."""

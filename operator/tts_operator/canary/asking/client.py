@@ -1,0 +1,139 @@
+"""Sends waves of requests, and bounds the bytes and time that each may take."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+
+import aiohttp
+
+from tts_operator.api.canary import CanaryOrder
+from tts_operator.canary.asking import events
+from tts_operator.canary.asking.events import BrokenStream
+from tts_operator.canary.asking.plan import Request, Wave, body
+from tts_operator.canary.asking.response import Enough, Response
+from tts_operator.canary.asking.transports import PATH, Refused, receive, start_of
+from tts_operator.canary.errors import BadInput
+from tts_operator.canary.faults import Finding
+from tts_operator.canary.text import longest_seconds
+
+PATIENCE_SECONDS = 60.0
+CONNECT_SECONDS = 10
+SOUND_SECONDS = 60
+HEADER_BYTES = 44
+# These say that the canary was told the wrong key, address or name, or is not welcome just now.
+NOT_THE_ENGINES = {
+    401: "check the API key",
+    403: "check the API key",
+    404: "check the URL and the model's name",
+    405: "check the URL",
+    407: "check the proxy",
+    429: "the server limits the rate of requests",
+}
+
+
+@dataclass(frozen=True)
+class Client:
+    session: aiohttp.ClientSession
+    order: CanaryOrder
+    patience: float
+    """How long a whole wave may go without any audio. Four times this is the most that a wave may take."""
+
+    async def ask(self, wave: Wave, *, hang_up: bool = False) -> list[Response]:
+        """With `hang_up`, each caller leaves at the first sound."""
+        responses = [Response(HEADER_BYTES if hang_up else self._byte_limit(each)) for each in wave.requests]
+        tasks = [
+            asyncio.create_task(self._ask(request, response, index * wave.stagger))
+            for index, (request, response) in enumerate(zip(wave.requests, responses, strict=True))
+        ]
+        try:
+            await self._wait(tasks, responses)
+        finally:
+            for task in tasks:
+                task.cancel()
+            await asyncio.wait(tasks)
+        for task, response in zip(tasks, responses, strict=True):
+            if not task.cancelled():
+                task.result()
+            elif not response.failure:
+                waited = f"{response.ended - response.started:.0f} s and {len(response.data)} bytes"
+                response.failure = Finding(fault="hang", evidence=f"no end after {waited}")
+        return responses
+
+    async def _wait(self, tasks: list[asyncio.Task[None]], responses: list[Response]) -> None:
+        """A request is not hung while others get audio: a slow server may be serving them in turn."""
+        began = time.monotonic()
+        while not all(task.done() for task in tasks):
+            progress = max([began, *(each.arrivals[-1][0] for each in responses if each.arrivals)])
+            left = min(progress + self.patience, began + 4 * self.patience) - time.monotonic()
+            if left <= 0:
+                return
+            await asyncio.wait(tasks, timeout=left)
+
+    def _byte_limit(self, request: Request) -> int:
+        """Leaves room for a doubled rate or channel count, so that those are named as such."""
+        profile = self.order.profile
+        seconds = SOUND_SECONDS if profile.kind == "sound" else longest_seconds(request.text)
+        return 2 * int(seconds * profile.sample_rate) * profile.channels * 2
+
+    async def _ask(self, request: Request, response: Response, delay: float) -> None:
+        fields = body(request, self.order)
+        try:
+            await asyncio.sleep(delay)
+            response.started = time.monotonic()
+            await receive(self.session, _root(self.order.url), request.transport, fields, response)
+        except Enough:
+            response.failure = Finding(fault="runaway", evidence=f"still going after {len(response.data)} bytes")
+        except Refused as error:
+            response.status = error.status
+            if error.status in NOT_THE_ENGINES or error.status < 400:
+                response.trouble = f"{error} ({NOT_THE_ENGINES.get(error.status, 'check the URL')})"
+            else:
+                response.failure = Finding(fault="http_error", evidence=str(error))
+        except BrokenStream as error:
+            response.failure = Finding(fault="error_in_stream", evidence=str(error))
+        except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError, aiohttp.InvalidURL) as error:
+            response.trouble = f"cannot reach the server: {error}"
+        except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError) as error:
+            evidence = f"the connection broke: {events.error_text(error)}"
+            response.failure = Finding(fault="error_in_stream" if response.status else "http_error", evidence=evidence)
+        finally:
+            response.ended = time.monotonic()
+
+
+def _root(url: str) -> str:
+    """OpenAI's clients are given a base URL that ends in /v1, so people give that too."""
+    return url.rstrip("/").removesuffix(PATH).removesuffix("/v1")
+
+
+def _session(api_key: str | None, patience: float) -> aiohttp.ClientSession:
+    key = (api_key or "").strip()
+    if not key.isprintable():
+        raise BadInput("the API key holds a line break or another control character")
+    return aiohttp.ClientSession(
+        # A kept connection that the server has just closed would look like its fault.
+        connector=aiohttp.TCPConnector(limit=0, force_close=True),
+        headers={"Authorization": f"Bearer {key}"} if key else None,
+        timeout=aiohttp.ClientTimeout(total=None, connect=min(CONNECT_SECONDS, patience / 2)),
+    )
+
+
+@asynccontextmanager
+async def connect(order: CanaryOrder, api_key: str | None, patience: float) -> AsyncIterator[Client]:
+    async with _session(api_key, patience) as session:
+        yield Client(session, order, patience)
+
+
+async def served_model(url: str, api_key: str | None) -> str | None:
+    """The name of the server's model, if it lists exactly one."""
+    try:
+        async with (
+            asyncio.timeout(CONNECT_SECONDS),
+            _session(api_key, PATIENCE_SECONDS) as session,
+            session.get(f"{_root(url)}/v1/models", allow_redirects=False) as reply,
+        ):
+            (model,) = events.parse_json(await start_of(reply))["data"]
+            return str(model["id"])
+    except (aiohttp.ClientError, OSError, LookupError, TypeError, ValueError):
+        return None

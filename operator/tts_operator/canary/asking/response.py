@@ -1,0 +1,59 @@
+"""What came back for one request, and when."""
+
+import time
+from dataclasses import dataclass, field
+from typing import Any
+
+from tts_operator.canary.faults import Finding
+
+
+class Enough(Exception):
+    """The response has reached its bound, and is hung up on."""
+
+
+@dataclass
+class Response:
+    byte_limit: int
+    """On audio. Four times as much may be read with its framing."""
+    started: float = field(default_factory=time.monotonic)
+    ended: float = 0
+    data: bytearray = field(default_factory=bytearray)
+    arrivals: list[tuple[float, int]] = field(default_factory=list)
+    """When each chunk of audio came, and the bytes received before it."""
+    status: int | None = None
+    timestamps: Any = None
+    timestamps_omitted: str | None = None
+    """The header that stands in for timestamps too large to send."""
+    failure: Finding | None = None
+    trouble: str | None = None
+    _read: int = 0
+
+    def count(self, size: int) -> None:
+        self._read += size
+        if self._read > 4 * self.byte_limit + 2**20:
+            raise Enough
+
+    def add(self, chunk: bytes) -> None:
+        if chunk:
+            self.arrivals.append((time.monotonic(), len(self.data)))
+            self.data += chunk
+        if len(self.data) > self.byte_limit:
+            raise Enough
+
+    def first_audio(self, header_bytes: int) -> float | None:
+        """A WAV header may be sent long before any sound."""
+        sounding = self._sounding(header_bytes)
+        return sounding[0][0] - self.started if sounding else None
+
+    def playback_gap(self, header_bytes: int, bytes_per_second: int) -> float:
+        """The longest stall of a player that starts with the first chunk."""
+        longest = stalled = 0.0
+        sounding = self._sounding(header_bytes)
+        for arrived, before in sounding:
+            due = sounding[0][0] + stalled + max(before - header_bytes, 0) / bytes_per_second
+            longest, stalled = max(longest, arrived - due), stalled + max(arrived - due, 0)
+        return longest
+
+    def _sounding(self, header_bytes: int) -> list[tuple[float, int]]:
+        ends = [before for _, before in self.arrivals[1:]] + [len(self.data)]
+        return [arrival for arrival, end in zip(self.arrivals, ends, strict=False) if end > header_bytes]

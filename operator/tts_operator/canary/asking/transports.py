@@ -1,0 +1,122 @@
+"""The four ways in which vLLM-Omni serves speech."""
+
+import asyncio
+import re
+
+import aiohttp
+
+from tts_operator.api.base import Json
+from tts_operator.canary.asking import events
+from tts_operator.canary.asking.events import BrokenStream
+from tts_operator.canary.asking.response import Response
+
+PATH = "/v1/audio/speech"
+# `stream: true` alone has meant bytes in one release and events in the next, so the format is always stated.
+HTTP_FIELDS: dict[str, Json] = {
+    "whole": {},
+    "stream": {"stream": True, "stream_format": "audio"},
+    "sse": {"stream": True, "stream_format": "sse"},
+}
+
+
+class Refused(Exception):
+    """The server answered with an error status."""
+
+    def __init__(self, status: int, message: str) -> None:
+        super().__init__(f"HTTP {status}: {message}")
+        self.status = status
+
+
+async def receive(session: aiohttp.ClientSession, url: str, transport: str, body: Json, into: Response) -> None:
+    if transport == "websocket":
+        await _websocket(session, url, body, into)
+    else:
+        await _http(session, url, transport, body, into)
+
+
+async def _http(session: aiohttp.ClientSession, url: str, transport: str, body: Json, into: Response) -> None:
+    fields = {**body, "response_format": "wav", **HTTP_FIELDS[transport]}
+    async with session.post(url + PATH, json=fields, allow_redirects=False) as reply:
+        into.status = reply.status
+        if reply.status != 200:
+            raise Refused(reply.status, await _error_in(reply))
+        if reply.content_type == "application/json":
+            raise BrokenStream(f"JSON instead of audio: {await _error_in(reply)}")
+        if (transport == "sse") != (reply.content_type == "text/event-stream"):
+            raise BrokenStream(f"the content type is {reply.content_type}")
+        if transport == "sse":
+            await _events(reply, into)
+            return
+        into.timestamps = events.parse_json(reply.headers.get("X-Word-Timestamps", ""))
+        into.timestamps_omitted = reply.headers.get("X-Word-Timestamps-Omitted")
+        async for chunk in reply.content.iter_any():
+            into.add(chunk)
+
+
+async def start_of(reply: aiohttp.ClientResponse) -> bytes:
+    """All of a small body."""
+    try:
+        return await reply.content.readexactly(2**16)
+    except asyncio.IncompleteReadError as error:
+        return error.partial
+
+
+async def _error_in(reply: aiohttp.ClientResponse) -> str:
+    text = (await start_of(reply)).decode(errors="replace")
+    return events.error_text(events.parse_json(text) or text.strip() or reply.reason)
+
+
+async def _events(reply: aiohttp.ClientResponse, into: Response) -> None:
+    parser = events.EventParser()
+    async for chunk in reply.content.iter_any():
+        into.count(len(chunk))
+        for event in map(events.message, parser.feed(chunk)):
+            match event.get("type"):
+                case "speech.audio.delta":
+                    into.add(events.audio_in(event, "audio"))
+                case "speech.audio.done":
+                    return
+                case kind if kind == "speech.audio.error" or "error" in event:
+                    raise BrokenStream(events.error_text(event))
+    raise BrokenStream("the events ended without speech.audio.done")
+
+
+async def _websocket(session: aiohttp.ClientSession, url: str, body: Json, into: Response) -> None:
+    """Sends the text word by word. The rate in `audio.start` is ignored: upstream always says 24 kHz."""
+    config = {key: value for key, value in body.items() if key != "input"}
+    try:
+        socket = await session.ws_connect(f"{url}{PATH}/stream", max_msg_size=2 * into.byte_limit + 2**22)
+    except aiohttp.WSServerHandshakeError as error:
+        raise Refused(error.status, "the WebSocket was refused") from error
+    into.status = 200
+    async with socket:
+        await socket.send_json({**config, "type": "session.config", "response_format": "pcm", "stream_audio": True})
+        for piece in re.findall(r"\S{1,12}\s*|\s+", body["input"]):
+            await socket.send_json({"type": "input.text", "text": piece})
+        await socket.send_json({"type": "input.done"})
+        async for frame in socket:
+            if frame.type is aiohttp.WSMsgType.ERROR:
+                raise BrokenStream(f"the WebSocket broke: {frame.data}")
+            into.count(len(frame.data))
+            if frame.type is aiohttp.WSMsgType.BINARY:
+                into.add(frame.data)
+            elif take_message(events.message(frame.data), into):
+                await socket.send_json({"type": "session.close"})
+                return
+    raise BrokenStream("the WebSocket closed before session.done")
+
+
+def take_message(message: Json, into: Response) -> bool:
+    """Whether this message ends the utterance."""
+    match message.get("type"):
+        case "audio.chunk":
+            into.add(events.audio_in(message, "audio_b64"))
+            into.timestamps = message.get("timestamps") or into.timestamps
+        case "error":
+            raise BrokenStream(events.error_text(message))
+        case "audio.done" if message.get("error"):
+            raise BrokenStream("audio.done reports an error")
+        case "audio.done" if message.get("total_bytes", len(into.data)) != len(into.data):
+            sent = events.error_text(message["total_bytes"])
+            raise BrokenStream(f"audio.done counts {sent} bytes, and {len(into.data)} came")
+    return message.get("type") == "session.done"

@@ -1,0 +1,49 @@
+"""The names of the faults, and how much of each a server is forgiven."""
+
+from typing import Literal
+
+from tts_operator.api.base import Model
+
+Fault = Literal[
+    "crossed",
+    "spliced",
+    "wrong_words",
+    "empty",
+    "silence",
+    "noise",
+    "cut_start",
+    "cut_end",
+    "extra_words",
+    "loop",
+    "repeated_chunk",
+    "lost_chunk",
+    "zeroed_chunk",
+    "clicks",
+    "runaway",
+    "clipping",
+    "wrong_rate",
+    "wrong_channels",
+    "bad_header",
+    "wrong_voice",
+    "bad_timestamps",
+    "hang",
+    "error_in_stream",
+    "http_error",
+    "too_slow",
+]
+
+SLIPS: frozenset[Fault] = frozenset(
+    {"runaway", "loop", "wrong_words", "extra_words", "cut_start", "cut_end", "lost_chunk"}
+)
+"""What a healthy model that samples its output does now and then. Every other fault fails a run at once."""
+
+
+class Finding(Model):
+    """One fault, and why it is believed."""
+
+    fault: Fault
+    evidence: str
+    at_seconds: float | None = None
+    """Where in the clip it begins."""
+    warning: bool = False
+    """From a check that does not gate."""

@@ -1,0 +1,126 @@
+"""Judges English words.
+
+A transcript that differs from its prompt proves little: recognisers mishear. So each difference is weighed
+by how unlikely the prompt's letters are at that place (its surprise). A slight one is dropped, one that the
+waveform bears out is believed, and the rest go to Whisper. The thresholds come from the benchmark's fitting set.
+"""
+
+from dataclasses import dataclass
+
+from rapidfuzz.distance import Levenshtein
+
+from tts_operator.canary import text
+from tts_operator.canary.audio import Audio
+from tts_operator.canary.faults import Finding
+from tts_operator.canary.hearing.differences import Difference, differences
+from tts_operator.canary.hearing.levels import edge_levels
+from tts_operator.canary.hearing.prompt import Heard, Prompt
+from tts_operator.canary.hearing.seams import Jump
+from tts_operator.canary.recognisers.letters import Spelling
+from tts_operator.canary.recognisers.whisper import Whisper
+
+# Surprise, in nats. Healthy speech in the fitting set reaches 31.
+SLIGHT, DOUBTFUL, LARGE, HUGE = 14, 28, 55, 100
+# Speech takes about 70 ms a letter.
+NO_TIME, LITTLE_TIME = 0.055, 0.075
+LOUD_EDGE = 0.35
+
+
+@dataclass(frozen=True)
+class Suspect:
+    difference: Difference
+    start: float
+    end: float
+    surprise: float
+
+    @property
+    def seconds_per_letter(self) -> float:
+        return (self.end - self.start) / max(len(self.difference.asked), 1)
+
+
+def in_english(prompt: Prompt, audio: Audio, spelling: Spelling, jumps: list[Jump], whisper: Whisper | None) -> Heard:
+    """Without `whisper`, doubts are dropped: the clip has failed already."""
+    heard = [text.plain(word.text) for word in spelling.words]
+    transcript = " ".join(word.text for word in spelling.words)
+    if crossed := prompt.crossed(heard):
+        return Heard(transcript, findings=[crossed])
+    suspects = [_weigh(each, prompt, spelling, audio.seconds) for each in differences(prompt.words, heard)]
+    believed = [each for each in suspects if _borne_out(each, prompt, audio, jumps)]
+    doubts = [each for each in suspects if each.surprise >= DOUBTFUL]
+    opinion = None
+    if believed or not whisper:
+        believed += [each for each in doubts if each.surprise >= HUGE and each not in believed]
+    elif doubts:
+        for quick in (True, False):
+            digits = text.has_figures(prompt.text)
+            opinion = whisper.transcribe(audio.speech, "en", digits=digits, quick=quick)
+            second = differences(prompt.words, text.words(opinion))
+            believed = doubts = [each for each in doubts if _seconded(each, second)]
+            if not doubts or any(each.surprise >= HUGE for each in doubts):
+                break
+    if believed and not heard and audio.seconds > 1:
+        return Heard(transcript, opinion, [Finding(fault="noise", evidence="there is sound, but no speech")])
+    believed.sort(key=lambda each: -each.surprise)
+    return Heard(transcript, opinion, [prompt.name(each.difference, heard, each.start) for each in believed])
+
+
+def _weigh(difference: Difference, prompt: Prompt, spelling: Spelling, seconds: float) -> Suspect:
+    heard, place = spelling.words, difference.heard_at
+    start = heard[place.start - 1].end if place.start else 0
+    end = heard[place.stop].start if place.stop < len(heard) else seconds
+    surprise = spelling.surprise(difference.asked, start, end)
+    if difference.heard:
+        surprise -= sum(_allowance(prompt.tokens, index) for index in difference.asked_at)
+    return Suspect(difference, start, end, surprise)
+
+
+def _allowance(tokens: list[str], index: int) -> float:
+    """Figures, abbreviations and names are not said as they are spelled."""
+    token = tokens[index]
+    letters = text.plain(token)
+    if text.has_figures(token):
+        return 100 * len(letters)
+    if not set(letters) & set("aeiouy") or "." in token.rstrip(".\"')"):
+        return 40 * len(letters)
+    opens_sentence = index == 0 or tokens[index - 1].rstrip("\"')")[-1:] in ".!?"
+    shouting = all(each.isupper() for each in tokens)
+    if shouting or len(letters) < 2:
+        return 0
+    return len(letters) * (20 if token.isupper() else 7 if token[0].isupper() and not opens_sentence else 0)
+
+
+def _borne_out(suspect: Suspect, prompt: Prompt, audio: Audio, jumps: list[Jump]) -> bool:
+    """Whisper cannot be asked about these: it fills in lost words, and leaves out ones that do not fit."""
+    difference, surprise = suspect.difference, suspect.surprise
+    if not difference.asked:
+        return surprise >= LARGE and len(difference.heard) >= 8
+    if surprise < SLIGHT or difference.missing < 2:
+        return False
+    if surprise >= DOUBTFUL and difference.missing >= 4 and suspect.seconds_per_letter < NO_TIME:
+        return True
+    if suspect.seconds_per_letter >= LITTLE_TIME:
+        return False
+    opening, closing = edge_levels(audio)
+    return (
+        (difference.asked_at.start == 0 and opening > LOUD_EDGE)
+        or (difference.asked_at.stop == len(prompt.words) and closing > LOUD_EDGE)
+        or any(suspect.start < j.at / audio.rate < suspect.end and j.sharpness > 3.3 and j.size > 0.3 for j in jumps)
+    )
+
+
+def _seconded(suspect: Suspect, second: list[Difference]) -> bool:
+    """Two recognisers that mishear seldom do so alike, so a small difference must be the same in both."""
+    ours = suspect.difference
+    theirs = [each for each in second if each.touches(ours)]
+    edits, missing = sum(each.edits for each in theirs), sum(each.missing for each in theirs)
+    if min(edits, ours.edits) < 3:
+        return False
+    if min(missing, ours.missing) >= 3 and suspect.seconds_per_letter < LITTLE_TIME:
+        return True
+    if suspect.surprise >= LARGE and edits >= max(4, ours.edits / 2):
+        return True
+    return any(_alike(each.heard, ours.heard) and each.edits >= 3 for each in theirs)
+
+
+def _alike(one: str, other: str) -> bool:
+    return Levenshtein.normalized_distance(one, other) <= 0.25

@@ -1,0 +1,106 @@
+"""What should have been said, and the name for each way of not saying it."""
+
+from bisect import bisect
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+from itertools import accumulate
+
+from rapidfuzz import fuzz
+
+from tts_operator.canary import text
+from tts_operator.canary.faults import Fault, Finding
+from tts_operator.canary.hearing.differences import Difference
+from tts_operator.canary.recognisers.letters import TimedWord
+
+# Likeness runs from 0 to 100. Unrelated sentences score about 35.
+CROSSED_LIKENESS, CROSSED_MARGIN = 70, 20
+PART_LIKENESS, PART_LETTERS = 78, 9
+
+
+@dataclass(frozen=True)
+class Heard:
+    text: str | None = None
+    """None where no recogniser was run."""
+    second_opinion: str | None = None
+    findings: list[Finding] = field(default_factory=list)
+
+
+@lru_cache(4096)
+def _letters(sentence: str, language: str) -> str:
+    return "".join(text.words(sentence, language))
+
+
+@dataclass(frozen=True)
+class Prompt:
+    text: str
+    language: str
+    others: Mapping[str, str]
+    """The prompts of the other requests, and the name of each."""
+
+    @cached_property
+    def words(self) -> list[str]:
+        return text.words(self.text, self.language)
+
+    @cached_property
+    def tokens(self) -> list[str]:
+        return text.tokens(self.text)
+
+    def crossed(self, heard: list[str]) -> Finding | None:
+        letters = "".join(heard)
+        likeness, other = max((fuzz.ratio(letters, _letters(o, self.language)), o) for o in (self.text, *self.others))
+        own = fuzz.ratio(letters, "".join(self.words))
+        if len(letters) < PART_LETTERS or likeness < max(CROSSED_LIKENESS, own + CROSSED_MARGIN):
+            return None
+        return Finding(fault="crossed", evidence=f'it says what {self.others[other]} asked for, "{other}"')
+
+    def name(self, difference: Difference, heard: list[str], at: float | None = None) -> Finding:
+        """Names a difference that is believed to be real. `heard` is the transcript that it indexes."""
+        asked = " ".join(self.tokens[difference.asked_at.start : difference.asked_at.stop])
+        instead = " ".join(heard[difference.heard_at.start : difference.heard_at.stop])
+        evidence = f'"{instead}" instead of "{asked}"'
+        if not asked:
+            evidence = f'"{instead}" was not asked for'
+        elif not instead:
+            evidence = f'"{asked}" is missing'
+        fault = self._kind(difference)
+        if fault != "loop" and (source := self._source(difference)):
+            fault, evidence = "spliced", f'{evidence}, from what {self.others[source]} asked for, "{source}"'
+        return Finding(fault=fault, evidence=evidence, at_seconds=at)
+
+    def _kind(self, difference: Difference) -> Fault:
+        asked, heard = difference.asked, difference.heard
+        first, last = difference.asked_at.start == 0, difference.asked_at.stop == len(self.words)
+        if len(heard) >= 2 * len(asked) + 4:
+            own = "".join(self.words)
+            again = len(heard) >= PART_LETTERS and fuzz.partial_ratio(heard, own) >= PART_LIKENESS
+            return "loop" if again else "extra_words"
+        if difference.missing < max(2, len(asked) / 4) or (first and last and len(heard) > len(asked) / 2):
+            return "wrong_words"
+        return "cut_end" if last else "cut_start" if first else "lost_chunk"
+
+    def _source(self, difference: Difference) -> str | None:
+        heard = difference.heard
+        if len(heard) < PART_LETTERS:
+            return None
+        # A splice garbles the word that it falls in, so each end is also tried by itself.
+        parts = {heard, heard[:14], heard[-14:]}
+
+        def likeness(sentence: str) -> float:
+            letters = _letters(sentence, self.language)
+            return max(fuzz.partial_ratio(part, letters) for part in parts) if len(letters) >= PART_LETTERS else 0
+
+        best = max((self.text, *self.others), key=likeness)
+        return best if best != self.text and likeness(best) >= PART_LIKENESS else None
+
+
+def turn_spans(turns: list[str], heard: list[TimedWord]) -> list[tuple[float, float]]:
+    """When each turn was spoken, going by its share of the letters."""
+    ends = list(accumulate(len(_letters(turn, "en")) for turn in turns))
+    total, so_far = sum(len(word.text) for word in heard), 0
+    spans: dict[int, tuple[float, float]] = {}
+    for word in heard if turns else ():
+        turn = bisect(ends, (so_far + len(word.text) / 2) / total * ends[-1])
+        spans[turn] = (spans.get(turn, (word.start,))[0], word.end)
+        so_far += len(word.text)
+    return list(spans.values()) if len(spans) == len(turns) else []

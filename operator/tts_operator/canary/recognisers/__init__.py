@@ -1,0 +1,1 @@
+"""The speech recognisers, built on first use from their publishers' weights."""

@@ -1,0 +1,84 @@
+"""The first opinion: wav2vec2, which spells what it hears and has no language model to repair it with."""
+
+import json
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import groupby
+
+import numpy as np
+import onnxruntime
+from numpy.lib.stride_tricks import sliding_window_view
+
+from tts_operator.canary.audio import FRAME, FRAMES_PER_SECOND, Samples, pieces
+from tts_operator.canary.recognisers.store import model_folder
+
+REPO = "facebook/wav2vec2-base-960h"
+PIECE_SECONDS = 12
+MARGIN_FRAMES = 5
+BLANK = 0
+
+
+@dataclass(frozen=True)
+class TimedWord:
+    text: str
+    start: float
+    end: float
+
+
+@dataclass(frozen=True)
+class Spelling:
+    """The log-probability of each letter in each 20 ms."""
+
+    scores: Samples
+    alphabet: dict[str, int]
+
+    @cached_property
+    def words(self) -> list[TimedWord]:
+        symbols = list(self.alphabet)
+        best = self.scores.argmax(axis=1)
+        changes = np.flatnonzero((np.diff(best, prepend=BLANK) != 0) & (best != BLANK))
+        words = []
+        for is_letter, group in groupby(changes, lambda frame: symbols[best[frame]][0] not in "|<"):
+            frames = list(map(int, group))
+            text = "".join(symbols[best[frame]] for frame in frames)
+            if is_letter and text != "'":
+                words.append(TimedWord(text, frames[0] / FRAMES_PER_SECOND, (frames[-1] + 1) / FRAMES_PER_SECOND))
+        return words
+
+    def surprise(self, letters: str, start: float, end: float) -> float:
+        """How much less likely `letters` are in a stretch of time than its best reading, in nats."""
+        scores = self.scores[round(start * FRAMES_PER_SECOND) : round(end * FRAMES_PER_SECOND)]
+        costs = scores.max(axis=1, keepdims=True) - scores
+        costs[:, BLANK] = costs[:, [BLANK, self.alphabet["|"], self.alphabet["'"]]].min(axis=1)
+        states = np.full(2 * len(letters) + 1, BLANK)
+        states[1::2] = [self.alphabet.get(letter, BLANK) for letter in letters]
+        # A letter that is given no frame at all costs as much as a very unlikely one.
+        omitted = 15.0 * ((np.arange(len(states)) + 1) // 2)
+        best = omitted.copy()
+        for frame in costs:
+            reached = np.minimum(best, np.concatenate([[np.inf], best[:-1]]))
+            reached[3::2] = np.minimum(reached[3::2], best[1:-2:2])
+            best = np.minimum.accumulate(reached + frame[states] - omitted) + omitted
+        return float(best[-1])
+
+
+class LetterRecogniser:
+    def __init__(self) -> None:
+        folder = model_folder(REPO)
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1  # Clips are judged side by side instead.
+        options.enable_mem_pattern = False  # It would keep a plan for every length of clip.
+        self._session = onnxruntime.InferenceSession(folder / "model.onnx", options)
+        vocabulary = json.loads((folder / "vocab.json").read_bytes())
+        self._alphabet = {symbol.lower(): vocabulary[symbol] for symbol in sorted(vocabulary, key=vocabulary.get)}
+
+    def spell(self, speech: Samples) -> Spelling:
+        return Spelling(
+            np.concatenate([self._scores(piece) for piece in pieces(speech, PIECE_SECONDS)]), self._alphabet
+        )
+
+    def _scores(self, piece: Samples) -> Samples:
+        # The model drops a word that touches the edge of its input.
+        padded = np.pad(piece / (piece.std() + 1e-7), (MARGIN_FRAMES * FRAME, MARGIN_FRAMES * FRAME + 80))
+        scores = self._session.run(None, {"windows": sliding_window_view(padded, 10)[::5].copy()})[0]
+        return np.asarray(scores[MARGIN_FRAMES : MARGIN_FRAMES + len(piece) // FRAME])

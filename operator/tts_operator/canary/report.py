@@ -1,0 +1,143 @@
+"""The full outcome of a run. Needs none of the audio libraries, so that any `ttsctl` can read it."""
+
+import base64
+import gzip
+import zlib
+from collections import Counter
+from collections.abc import Iterator
+from typing import Literal
+
+from pydantic import ConfigDict, ValidationError
+
+from tts_operator.api.base import Model
+from tts_operator.api.canary import CanarySummary, HeardClip, Verdict
+from tts_operator.canary.faults import Fault, Finding
+
+EXIT_CODES: dict[Verdict, int] = {"pass": 0, "fail": 1, "inconclusive": 3}
+PACKED_CHARACTERS = 700_000
+SUMMARY_BYTES = 4000
+UNPACKED_BYTES = 64 * 2**20
+
+
+class Stored(Model):
+    """A newer canary may add fields to a report that an older `ttsctl` reads."""
+
+    model_config = ConfigDict(extra="ignore")
+
+
+class Timing(Stored):
+    """In seconds. `started` counts from the start of the run, the others from `started`."""
+
+    started: float
+    first_audio: float | None = None
+    elapsed: float
+    playback_gap: float | None = None
+    """The longest that a player would have run dry. Streams only."""
+
+
+class Clip(Stored):
+    """One request or saved file, and the judgement of it."""
+
+    name: str
+    text: str
+    verdict: Verdict
+    faults: list[Fault] = []
+    """The names of the findings that gate."""
+    findings: list[Finding] = []
+    heard: str = ""
+    second_opinion: str | None = None
+    error_rate: float | None = None
+    """Of words, or of characters in Chinese and Japanese."""
+    trouble: str | None = None
+    """Why the verdict is inconclusive."""
+    audio: str | None = None
+    """A saved clip's path, as given."""
+    seconds: float | None = None
+    wave: str | None = None
+    transport: str | None = None
+    timing: Timing | None = None
+    alone: Verdict | None = None
+    """The verdict when the same request was made again with no other in flight."""
+    waveform: list[int] = []
+    """Peak levels from 0 to 100, evenly spaced."""
+    mp3: str | None = None
+    """The sound, in base64."""
+
+    def badness(self) -> tuple[bool, bool, float]:
+        return "crossed" in self.faults, self.verdict == "fail", self.error_rate or 0
+
+
+class Report(Stored):
+    version: Literal[1] = 1
+    verdict: Verdict
+    message: str
+    subject: str
+    """The server's URL, or the list of saved clips."""
+    seed: int | None = None
+    findings: list[Finding] = []
+    """Faults of the run as a whole."""
+    notes: list[str] = []
+    clips: list[Clip] = []
+
+    def fault_counts(self) -> dict[str, int]:
+        names: list[str] = [fault for clip in self.clips for fault in clip.faults]
+        return dict(Counter(names + [each.fault for each in self.findings]).most_common())
+
+    def worst(self) -> Clip | None:
+        return max(self.clips, key=Clip.badness, default=None)
+
+
+def summarise(report: Report) -> CanarySummary:
+    """At most SUMMARY_BYTES as JSON: no character takes more than six."""
+    worst = report.worst()
+    rates = [clip.error_rate for clip in report.clips if clip.error_rate is not None]
+    for length in (400, 150):
+        summary = CanarySummary(
+            verdict=report.verdict,
+            message=report.message[:length],
+            clips=len(report.clips),
+            failed_clips=sum(clip.verdict == "fail" for clip in report.clips),
+            faults=report.fault_counts(),
+            error_rate=round(sum(rates) / len(rates), 3) if rates else None,
+            seed=report.seed,
+            worst=worst and HeardClip(asked=worst.text[:length], heard=worst.heard[:length], faults=list(worst.faults)),
+        )
+        if len(summary.model_dump_json(by_alias=True).encode()) <= SUMMARY_BYTES:
+            break
+    return summary
+
+
+def pack(report: Report, limit: int = PACKED_CHARACTERS) -> str:
+    """Base64 of gzipped JSON. What does not fit is left out, starting with the least telling."""
+    for smaller in _ever_smaller(report):
+        packed = base64.b64encode(gzip.compress(smaller.model_dump_json(by_alias=True).encode(), 6))
+        if len(packed) <= limit:
+            break
+    return packed.decode()
+
+
+def _ever_smaller(report: Report) -> Iterator[Report]:
+    yield report
+    clips = list(report.clips)
+    least_telling = sorted(range(len(clips)), key=lambda index: clips[index].badness())
+    for index in least_telling:
+        if clips[index].mp3:
+            clips[index] = clips[index].model_copy(update={"mp3": None})
+            yield report.model_copy(update={"clips": clips})
+    while least_telling:
+        least_telling = least_telling[len(least_telling) // 2 + 1 :]
+        kept = [clips[index] for index in sorted(least_telling)]
+        note = f"{len(clips) - len(kept)} clips are left out for want of room."
+        yield report.model_copy(update={"clips": kept, "notes": [*report.notes, note]})
+
+
+def unpack(gz: bytes) -> Report:
+    """Raises ValueError for anything but a report."""
+    try:
+        return Report.model_validate_json(zlib.decompressobj(wbits=31).decompress(gz, UNPACKED_BYTES))
+    except zlib.error as error:
+        raise ValueError(f"the report is not gzip data: {error}") from error
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = ".".join(map(str, first["loc"])) or "JSON"
+        raise ValueError(f"this version cannot read the report: {place}: {first['msg']}") from error

@@ -1,0 +1,41 @@
+"""Splits text into the units in which asked and heard speech are compared."""
+
+import re
+import unicodedata
+
+# Scripts without spaces are compared character by character.
+UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
+_DASHES = "\\-\u2010-\u2015/"
+_TOKEN = re.compile(f"[{UNSPACED}]|[^\\s{UNSPACED}{_DASHES}]+")
+_READ_ALOUD = "%$€£&+=@#°"
+
+
+def tokens(text: str) -> list[str]:
+    """Words as written, without the marks that stand alone."""
+    return [token for token in _TOKEN.findall(text) if plain(token)]
+
+
+def plain(token: str) -> str:
+    """Without case, accents or punctuation."""
+    decomposed = unicodedata.normalize("NFKD", token.casefold())
+    return "".join(each for each in decomposed if each.isalnum() or each in _READ_ALOUD)
+
+
+def words(text: str, language: str = "en") -> list[str]:
+    units = [plain(token) for token in tokens(text)]
+    if language != "zh":
+        return units
+    from pypinyin import lazy_pinyin  # Its tables take 50 MB, so only Chinese pays for them.
+
+    # Characters that sound alike, or differ only as simplified and traditional, are the same speech.
+    return ["".join(lazy_pinyin(unit)) for unit in units]
+
+
+def has_figures(text: str) -> bool:
+    """Whether it holds digits or signs, which can be read aloud in many ways."""
+    return any(each.isdigit() or each in _READ_ALOUD for each in text)
+
+
+def longest_seconds(text: str) -> float:
+    """More time than the slowest reader needs. Healthy English takes 45 to 110 ms a letter."""
+    return 8 + 0.2 * len(text.encode()) + 0.6 * sum(map(has_figures, text))

@@ -1,0 +1,37 @@
+"""For programs."""
+
+from xml.etree import ElementTree
+
+from tts_operator.canary.report import Report
+from tts_operator.canary.views.wording import describe, printable, remarks
+
+JUNIT_TAGS = {"fail": "failure", "inconclusive": "error"}
+
+
+def to_json(report: Report) -> str:
+    """Without the sound and its picture."""
+    bulk = {"clips": {"__all__": {"mp3", "waveform"}}}
+    return report.model_dump_json(by_alias=True, exclude_none=True, exclude=bulk, indent=2)
+
+
+def to_junit(report: Report) -> str:
+    """A case for each clip and one for the verdict. A slip within the budget is skipped, not failed."""
+    suite = ElementTree.Element("testsuite", name=printable(f"canary {report.subject}"))
+
+    def add(group: str, name: str, tag: str | None, message: str, lines: list[str], seconds: float) -> None:
+        case = ElementTree.SubElement(suite, "testcase", classname=group, name=printable(name), time=str(seconds))
+        detail = ElementTree.SubElement(case, tag or "system-out", {"message": printable(message)} if tag else {})
+        detail.text = printable("\n".join(lines))
+
+    for clip in report.clips:
+        tag = "skipped" if clip.verdict == "fail" and report.verdict == "pass" else JUNIT_TAGS.get(clip.verdict)
+        lines = [f"asked: {clip.text}", f"heard: {clip.heard}", *remarks(clip)]
+        message = clip.trouble or ", ".join(clip.faults)
+        add(clip.wave or "clips", clip.name, tag, message, lines, clip.timing.elapsed if clip.timing else 0)
+    lines = [report.message, *map(describe, report.findings), *report.notes]
+    add("run", "verdict", JUNIT_TAGS.get(report.verdict), report.message, lines, 0)
+    suite.set("tests", str(len(suite)))
+    for attribute, kind in (("failures", "failure"), ("errors", "error"), ("skipped", "skipped")):
+        suite.set(attribute, str(len(suite.findall(f"*/{kind}"))))
+    ElementTree.indent(suite)
+    return f'<?xml version="1.0" encoding="UTF-8"?>\n{ElementTree.tostring(suite, "unicode")}\n'

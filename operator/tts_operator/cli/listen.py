@@ -1,0 +1,267 @@
+"""`ttsctl check`, `judge` and `bench`: the canary as a tool."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, NoReturn
+from urllib.parse import urlsplit
+
+import typer
+
+if TYPE_CHECKING:
+    from tts_operator.api.canary import CanaryOrder
+    from tts_operator.canary.report import Report
+
+USAGE, INCONCLUSIVE = 2, 3
+
+
+class Check(StrEnum):
+    voice = "voice"
+    language = "language"
+
+
+class Transport(StrEnum):
+    whole = "whole"
+    stream = "stream"
+    sse = "sse"
+    websocket = "websocket"
+
+
+Url = Annotated[str, typer.Argument(help="The server, such as http://localhost:8000.", metavar="URL")]
+Variant = Annotated[str, typer.Option(help="A recipe's name or hub id.")]
+ModelName = Annotated[str | None, typer.Option(help="The API's model name. Default: the one that it lists.")]
+ApiKey = Annotated[str | None, typer.Option(envvar="VLLM_API_KEY", help="The server's API key.")]
+Language = Annotated[str, typer.Option(help="An ISO 639 code. Sentences are built in for en and zh.")]
+Prompts = Annotated[list[str] | None, typer.Option("--prompt", help="A sentence of your own. Repeatable.")]
+Transports = Annotated[list[Transport] | None, typer.Option("--transport", help="Ask only this way. Repeatable.")]
+Seed = Annotated[int | None, typer.Option(help="Draw the same prompts as an earlier run.")]
+Timeout = Annotated[float, typer.Option(min=0.1, max=3600, help="Seconds without any audio that make a hang.")]
+Enforce = Annotated[list[Check] | None, typer.Option(help="Fail on a check that otherwise warns. Repeatable.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object instead of the table.")]
+Junit = Annotated[Path | None, typer.Option(dir_okay=False, help="Write JUnit XML here.")]
+Page = Annotated[Path | None, typer.Option("--report", dir_okay=False, help="Write a web page with the audio here.")]
+
+
+def check(
+    ctx: typer.Context,
+    url: Url,
+    variant: Variant,
+    model: ModelName = None,
+    api_key: ApiKey = None,
+    concurrency: Annotated[int, typer.Option(min=1, max=64, help="Requests in flight at once.")] = 8,
+    language: Language = "en",
+    prompts: Prompts = None,
+    voices: Annotated[list[str] | None, typer.Option("--voice", help="Also try this voice. Repeatable.")] = None,
+    transports: Transports = None,
+    timestamps: Annotated[bool, typer.Option("--timestamps", help="Check word timestamps.")] = False,
+    stress: Annotated[
+        bool, typer.Option("--stress", help="Cancel streams and send degenerate text. Not for a server in use.")
+    ] = False,
+    enforce: Enforce = None,
+    max_time_to_first_audio_ms: Annotated[int | None, typer.Option(help="Limit on the 95th percentile.")] = None,
+    max_real_time_factor: Annotated[float | None, typer.Option(help="Limit on the 95th percentile.")] = None,
+    max_playback_gap_ms: Annotated[int | None, typer.Option(help="Limit on the 95th percentile.")] = None,
+    baseline: Annotated[str | None, typer.Option(metavar="URL", help="A server to compare speed with.")] = None,
+    max_slowdown: Annotated[float | None, typer.Option(help="Limit on the ratio to --baseline.")] = None,
+    seed: Seed = None,
+    timeout: Timeout = 60,
+    as_json: AsJson = False,
+    junit: Junit = None,
+    page: Page = None,
+) -> None:
+    """Ask a server for speech and judge it. Exits 0 for pass, 1 for fail, 3 for inconclusive."""
+    with _listening(junit, page) as progress:
+        import asyncio
+
+        from tts_operator.canary.gate import run_gate
+        from tts_operator.canary.hearing.judge import Judge
+
+        if (baseline is None) != (max_slowdown is None):
+            _stop("--baseline and --max-slowdown go together", USAGE)
+        limits = {
+            "time_to_first_audio_ms": max_time_to_first_audio_ms,
+            "real_time_factor": max_real_time_factor,
+            "playback_gap_ms": max_playback_gap_ms,
+            "slowdown": max_slowdown,
+        }
+        settings = {"concurrency": concurrency, "language": language, "prompts": prompts or [], "stress": stress}
+        order = _order(ctx, url, variant, model, api_key, transports, {**settings, "limits": limits})
+        extras = {"word_timestamps": timestamps, "voices": voices or [], "baseline_url": baseline and _url(baseline)}
+        order = order.model_copy(update=extras)
+        ears = Judge(enforce or (), keep_audio="all" if page else "none")
+        run = run_gate(order, api_key, seed=seed, judge=ears, progress=progress, patience=timeout, deadline=None)
+        report = asyncio.run(run)
+    finish(report, as_json, junit, page)
+
+
+def judge(
+    clips: Annotated[Path, typer.Argument(help="JSON Lines: audio, text, and maybe sampleRate, channels, language.")],
+    enforce: Enforce = None,
+    as_json: AsJson = False,
+    junit: Junit = None,
+    page: Page = None,
+) -> None:
+    """Judge saved clips. Exits 0 for pass, 1 for fail, 3 for inconclusive."""
+    with _listening(junit, page) as progress:
+        from tts_operator.canary.hearing.judge import Judge
+        from tts_operator.canary.saved import judge_saved
+
+        report = judge_saved(clips, Judge(enforce or (), keep_audio="all" if page else "none"), progress)
+    finish(report, as_json, junit, page)
+
+
+def bench(
+    ctx: typer.Context,
+    url: Url,
+    variant: Annotated[str | None, typer.Option(help="A recipe. Default: that of the model it lists.")] = None,
+    model: ModelName = None,
+    api_key: ApiKey = None,
+    concurrency: Annotated[str, typer.Option(help="The levels to try.")] = "1,2,4,8,16",
+    rounds: Annotated[int, typer.Option(min=1, max=100, help="Waves at each level.")] = 3,
+    language: Language = "en",
+    prompts: Prompts = None,
+    transport: Annotated[Transport | None, typer.Option(help="Default: the recipe's first stream.")] = None,
+    seed: Seed = None,
+    timeout: Timeout = 60,
+    as_json: AsJson = False,
+) -> None:
+    """Find the highest concurrency at which a server is correct and free of gaps. Exits 1 if there is none."""
+    levels = [int(each) if each.strip().isdecimal() and len(each) < 9 else 0 for each in concurrency.split(",")]
+    if not all(1 <= level <= 256 for level in levels):
+        _stop("--concurrency takes numbers from 1 to 256, such as 1,2,4", USAGE)
+    with _listening() as progress:
+        import asyncio
+
+        from rich.console import Console
+
+        from tts_operator.canary.hearing.judge import Judge
+        from tts_operator.canary.sweep import run_sweep
+        from tts_operator.canary.views.sweep import print_sweep
+
+        settings = {"language": language, "prompts": prompts or []}
+        order = _order(ctx, url, variant, model, api_key, [transport] if transport else None, settings)
+        sweep = asyncio.run(
+            run_sweep(
+                order,
+                api_key,
+                levels,
+                rounds=rounds,
+                patience=timeout,
+                judge=Judge(keep_audio="none"),
+                seed=seed,
+                progress=progress,
+            )
+        )
+    if as_json:
+        typer.echo(sweep.model_dump_json(by_alias=True, indent=2))
+    else:
+        print_sweep(sweep, Console())
+    raise typer.Exit(0 if sweep.best_concurrency else 1)
+
+
+def finish(report: "Report", as_json: bool, junit: Path | None, page: Path | None) -> NoReturn:
+    from rich.console import Console
+
+    from tts_operator.canary import views
+    from tts_operator.canary.report import EXIT_CODES
+
+    if as_json:
+        typer.echo(views.to_json(report))
+    else:
+        views.print_table(report, Console(width=None if sys.stdout.isatty() else 120))
+    for path, view in ((junit, views.to_junit), (page, views.to_html)):
+        try:
+            if path:
+                path.write_text(view(report), encoding="utf-8")
+        except OSError as error:
+            _stop(f"cannot write {path}: {error.strerror}", USAGE)
+    raise typer.Exit(EXIT_CODES[report.verdict])
+
+
+def _order(
+    ctx: typer.Context,
+    url: str,
+    variant: str | None,
+    model: str | None,
+    api_key: str | None,
+    transports: list[Transport] | None,
+    settings: dict[str, Any],
+) -> "CanaryOrder":
+    import asyncio
+
+    from pydantic import ValidationError
+
+    from tts_operator.api.canary import CanaryOrder, CanarySettings
+    from tts_operator.canary.asking.client import served_model
+    from tts_operator.catalog import UnknownVariant
+    from tts_operator.cli.context import catalog
+
+    url = _url(url)
+    try:
+        checked = CanarySettings.model_validate(settings)
+        recipe = catalog(ctx).recipe(variant) if variant is not None else None
+        model = model or asyncio.run(served_model(url, api_key))
+        if recipe is None and model is None:
+            _stop(f"{url} lists no model: check the URL and the API key, or give --variant", USAGE)
+        recipe = recipe or catalog(ctx).recipe(model or "")
+    except UnknownVariant as error:
+        _stop(f"--variant: {error}", USAGE)
+    except ValidationError as error:
+        first = error.errors()[0]
+        _stop(f"{'.'.join(map(str, first['loc']))}: {first['msg']}", USAGE)
+    profile = recipe.speech
+    if transports:
+        profile = profile.model_copy(update={"transports": [each.value for each in transports]})
+    return CanaryOrder(url=url, model_name=model or recipe.model_name, profile=profile, settings=checked)
+
+
+def _url(url: str) -> str:
+    try:
+        parts = urlsplit(url)
+        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and not parts.username
+    except ValueError:
+        usable = False
+    if not usable:
+        _stop(f"{url!r} is not a URL like http://localhost:8000", USAGE)
+    return url
+
+
+@contextmanager
+def _listening(*outputs: Path | None) -> Iterator[Callable[[str], None]]:
+    """Shows progress on a terminal, and turns the canary's errors into messages."""
+    from rich.console import Console
+    from rich.text import Text
+
+    from tts_operator.canary.errors import BadInput, CanaryTrouble
+
+    for path in outputs:
+        if path and not path.parent.is_dir():
+            _stop(f"cannot write {path}: there is no folder {path.parent}", USAGE)
+    status = Console(stderr=True).status("")
+
+    def progress(step: str) -> None:
+        status.update(Text(step))
+        status.start()  # No sooner, or it would draw over the progress of a first download.
+
+    try:
+        yield progress
+    except ModuleNotFoundError as error:
+        _stop(f"{error.name} is missing: install tts-operator with its `canary` extra", INCONCLUSIVE)
+    except BadInput as error:
+        _stop(str(error), USAGE)
+    except CanaryTrouble as error:
+        _stop(str(error), INCONCLUSIVE)
+    finally:
+        status.stop()
+
+
+def _stop(message: str, code: int) -> NoReturn:
+    print(f"error: {message}", file=sys.stderr)
+    raise typer.Exit(code)
+
+
+def register(app: typer.Typer) -> None:
+    for command in (check, judge, bench):
+        app.command()(command)
