@@ -71,6 +71,6 @@ def _explain(cached: Cached, error: BaseException) -> FetchFailure:
             size = shutil.disk_usage(next(p for p in cached.folder.parents if p.exists())).total
             return FetchFailure("CacheFull", f"{what} does not fit in the cache volume ({size / 2**30:.1f} GiB).")
         if number in (errno.EACCES, errno.EROFS) and getattr(cause, "filename", None):
-            return FetchFailure("CacheFull", f"The cache volume cannot be written to: {excerpt(cause)}")
+            return FetchFailure("FetchFailed", f"The cache volume cannot be written to: {excerpt(cause)}")
         cause = cause.__cause__ or cause.__context__
     return FetchFailure("HubUnreachable", f"Cannot download {what}: {excerpt(error)}")

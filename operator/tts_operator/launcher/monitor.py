@@ -32,8 +32,8 @@ class Monitor(threading.Thread):
                 self._test_if_in_doubt()
             elif health == 200 and not self.failure:
                 self._warm_up()
-            for _ in range(10):
-                time.sleep(0.2)
+            for _ in range(5):
+                time.sleep(0.4)
                 if self.hurried:
                     break
 
