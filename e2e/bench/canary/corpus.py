@@ -4,6 +4,7 @@ import io
 import json
 import struct
 from dataclasses import dataclass
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
@@ -28,6 +29,7 @@ VOICES = {
         *("am_fenrir", "bf_emma", "bm_lewis", "hm_omega", "ef_dora"),
     ],
 }
+CHINESE_VOICES = ("zf_xiaoxiao", "zm_yunxi", "zf_xiaoyi", "zm_yunyang")
 
 
 @dataclass(frozen=True)
@@ -102,13 +104,31 @@ def build(name: str, draw: int = 0) -> Path:
             else:
                 other = other if fault in ("crossed", "spliced") else speaker[-1]
                 clips.append((fault, own, _wav(DAMAGES[fault](own.samples, RATE, other.samples, rng))))
+    return _write(FOLDER / f"{name}-{draw}", clips, "en")
 
-    folder = FOLDER / f"{name}-{draw}"
+
+def build_chinese() -> Path:
+    """The built-in sentences in four Kokoro voices. The phonemes were made by misaki, Kokoro's front end."""
+    rows = [row.split("\t") for row in Path(__file__).with_name("chinese.tsv").read_text("utf-8").splitlines()]
+    spoken = [
+        Utterance(voice, text, voices.synthesise(voice, text, phonemes=phonemes))
+        for (text, phonemes), voice in zip(rows, cycle(CHINESE_VOICES))
+    ]
+    rng = np.random.default_rng(0)
+    clips = [("healthy", each, _wav(each.samples)) for each in spoken]
+    for fault in ("crossed", "spliced", "cut_start", "cut_end", "lost_chunk"):
+        for index in rng.choice(len(spoken), 8, replace=False):
+            own, other = spoken[index], spoken[index - len(CHINESE_VOICES)]
+            clips.append((fault, own, _wav(DAMAGES[fault](own.samples, RATE, other.samples, rng))))
+    return _write(FOLDER / "chinese", clips, "zh")
+
+
+def _write(folder: Path, clips: list[tuple[str, Utterance, bytes]], language: str) -> Path:
     folder.mkdir(exist_ok=True)
     with (folder / "clips.jsonl").open("w") as listing:
         for index, (label, utterance, wav) in enumerate(clips):
             audio = f"{label}.{utterance.voice}.{index}.wav"
             (folder / audio).write_bytes(wav)
-            line = {"audio": audio, "text": utterance.text, "sampleRate": RATE, "channels": 1}
+            line = {"audio": audio, "text": utterance.text, "sampleRate": RATE, "channels": 1, "language": language}
             print(json.dumps(line), file=listing)
     return folder / "clips.jsonl"

@@ -19,7 +19,9 @@ def to_junit(report: Report) -> str:
     suite = ElementTree.Element("testsuite", name=printable(f"canary {report.subject}"))
 
     def add(group: str, name: str, tag: str | None, message: str, lines: list[str], seconds: float) -> None:
-        case = ElementTree.SubElement(suite, "testcase", classname=group, name=printable(name), time=str(seconds))
+        case = ElementTree.SubElement(
+            suite, "testcase", classname=printable(group), name=printable(name), time=str(seconds)
+        )
         detail = ElementTree.SubElement(case, tag or "system-out", {"message": printable(message)} if tag else {})
         detail.text = printable("\n".join(lines))
 

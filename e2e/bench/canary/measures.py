@@ -1,0 +1,65 @@
+"""The benchmark's measurements, each made in a process of its own."""
+
+import multiprocessing
+import resource
+import time
+from collections import defaultdict
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from typing import TypeVar
+
+from rich.console import Console
+from rich.progress import track
+
+from tts_operator.canary.hearing.judge import Judge
+from tts_operator.canary.report import Clip
+from tts_operator.canary.saved import judge_line, judge_saved, prompts_of, read_listing
+
+# The rule's cost hardly varies between clips, and all of them would take it over half an hour.
+TIMED_EVERY = 13
+
+Result = TypeVar("Result")
+
+
+def apart(function: Callable[..., Result], *arguments: object) -> Result:
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()
+
+
+def label_of(clip: Clip) -> str:
+    return clip.name.partition(".")[0]
+
+
+def ours(listing: Path) -> tuple[list[Clip], float, int]:
+    """As `ttsctl judge` does it. Also the CPU seconds, loading included, and the peak memory in MiB."""
+    report = judge_saved(listing, Judge(["language"], keep_audio="none"))
+    return report.clips, time.process_time(), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024
+
+
+def theirs(listing: Path) -> list[bool]:
+    from e2e.bench.canary import baseline  # Kept out of the process whose memory is measured.
+
+    lines = track(read_listing(listing), "Whisper small", console=Console(stderr=True))
+    return [baseline.passes(line.text, baseline.remembered_transcript(listing.parent / line.audio)) for line in lines]
+
+
+def race(listing: Path) -> dict[str, tuple[int, float, float]]:
+    """Clip by clip in turn, so that both meet the same machine. Nothing is remembered here."""
+    from e2e.bench.canary import baseline
+
+    lines, judge = read_listing(listing), Judge(keep_audio="none")
+    prompts = prompts_of(lines)
+    judge.load()
+    baseline.model()
+    totals: dict[str, tuple[int, float, float]] = defaultdict(lambda: (0, 0, 0))
+    for line in lines[::TIMED_EVERY]:
+        start = time.process_time()
+        clip = judge_line(line, listing.parent, prompts, judge)
+        middle = time.process_time()
+        baseline.transcribe(listing.parent / line.audio)
+        end = time.process_time()
+        for group in ("all", "healthy" if label_of(clip) == "healthy" else "damaged"):
+            count, canary, rule = totals[group]
+            totals[group] = count + 1, canary + middle - start, rule + end - middle
+    return dict(totals)

@@ -1,0 +1,151 @@
+"""The whole gate against real engines, with the real recognisers."""
+
+import base64
+import json
+import os
+import subprocess
+import sys
+from typing import get_args
+from xml.etree import ElementTree
+
+import pytest
+from typer.testing import CliRunner
+
+from e2e.speech.engines import FORMATS, free_port
+from tts_operator.api.canary import CanaryOrder
+from tts_operator.canary.asking.references import REFERENCES
+from tts_operator.canary.faults import Fault
+from tts_operator.canary.gate import run_gate
+from tts_operator.canary.report import unpack
+from tts_operator.cli.main import app
+
+MONO = "piper-24k-mono"
+# The engine remembers what it has said, so with one seed it synthesises each sentence once.
+SEED = 3
+
+
+@pytest.fixture
+def engine(shared_engine):
+    engine = shared_engine(fault="none", aligner=True, env={"TTS_REMEMBER": "1"})
+    yield engine
+    engine.set_fault("none")
+
+
+def order(url, variant=MONO, *, profile=None, timestamps=False, baseline=None, **settings):
+    rate, channels = FORMATS[variant]
+    return CanaryOrder(
+        url=url,
+        model_name=variant,
+        profile={"sampleRate": rate, "channels": channels, **(profile or {})},
+        settings={"concurrency": 2, **settings},
+        word_timestamps=timestamps,
+        baseline_url=baseline,
+    )
+
+
+def ttsctl(*arguments):
+    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+
+
+NEEDS = {
+    "wrong_voice": {"profile": {"reference": "required"}, "enforce": ["voice"]},
+    "bad_timestamps": {"timestamps": True},
+}
+
+
+@pytest.mark.parametrize("fault", [fault for fault in get_args(Fault) if fault != "too_slow"])
+async def test_each_fault_fails_the_gate_under_its_own_name(engine, fault):
+    engine.set_fault(fault)
+    patience = 1 if fault == "hang" else 60
+    report = await run_gate(order(engine.url, **NEEDS.get(fault, {})), seed=SEED, patience=patience)
+    assert report.verdict == "fail"
+    assert fault in report.fault_counts(), report.message
+    if fault in ("crossed", "spliced"):
+        assert "wrong only under concurrency" in report.message
+
+
+async def test_a_slow_engine_fails_its_limit_and_its_baseline(engine, start_engine):
+    slow = start_engine(fault="too_slow")
+    quick = {"language": "de", "prompts": ["Hallo."], "profile": {"transports": ["stream"]}}
+    asked = order(slow.url, baseline=engine.url, limits={"realTimeFactor": 2, "slowdown": 1}, **quick)
+    await run_gate(order(engine.url, **quick))  # The baseline then answers from memory.
+    report = await run_gate(asked)
+    assert (report.verdict, list(report.fault_counts())) == ("fail", ["too_slow"])
+    assert "over its limit of 2" in report.findings[0].evidence
+    assert "the stable revision's" in report.findings[-1].evidence
+
+
+async def test_stereo_with_cloning_and_timestamps_passes_on_every_transport(shared_engine):
+    variant = "piper-48k-stereo"
+    url = shared_engine(variant, aligner=True).url
+    report = await run_gate(order(url, variant, profile={"reference": "optional"}, timestamps=True), seed=SEED)
+    assert report.verdict == "pass", report.message
+    assert {clip.transport for clip in report.clips} == {"whole", "stream", "sse", "websocket"}
+
+
+@pytest.mark.parametrize(("fault", "warned"), [("none", False), ("wrong_voice", True)])
+async def test_a_dialogue_is_heard_turn_by_turn_and_its_voices_only_warn(engine, fault, warned):
+    engine.set_fault(fault)
+    dialogue = {"kind": "dialogue", "turnTags": ["[S1]", "[S2]"], "reference": "required"}
+    report = await run_gate(order(engine.url, profile=dialogue).model_copy(update={"gentle": True}), seed=SEED)
+    assert report.verdict == "pass", report.message
+    assert ("Warnings: wrong_voice" in report.message) == warned
+
+
+async def test_stress_ends_with_a_clean_wave(engine):
+    report = await run_gate(order(engine.url, stress=True), seed=SEED)
+    assert report.verdict == "pass", report.message
+    assert {"degenerate", "after stress"} <= {clip.wave for clip in report.clips}
+    assert report.notes == ["10 streams were cancelled."]
+
+
+async def test_a_run_that_outlasts_its_deadline_is_inconclusive(engine):
+    engine.set_fault("hang")
+    assert (await run_gate(order(engine.url), deadline=0.5)).verdict == "inconclusive"
+
+
+def test_a_wrong_key_or_address_is_inconclusive(start_engine):
+    url = start_engine(api_key="right").url
+    for target, reason in ((url, "check the API key"), (f"http://127.0.0.1:{free_port()}", "cannot reach")):
+        result = ttsctl("check", target, "--variant", MONO, "--api-key", "wrong", "--json")
+        assert result.exit_code == 3
+        assert reason in json.loads(result.stdout)["message"]
+
+
+def test_the_job_ends_its_log_with_the_report_and_the_failing_audio(engine):
+    engine.set_fault("crossed")
+    gentle = order(engine.url).model_copy(update={"gentle": True})
+    environment = {**os.environ, "TTS_CANARY_ORDER": gentle.model_dump_json()}
+    job = subprocess.run([sys.executable, "-m", "tts_operator.canary"], env=environment, capture_output=True)
+    report = unpack(base64.b64decode(job.stdout.splitlines()[-1].removeprefix(b"tts-canary-report: ")))
+    assert (job.returncode, report.verdict) == (1, "fail")
+    assert report.worst().mp3
+
+
+def test_judge_gives_every_view_of_saved_clips(tmp_path):
+    woman, man = REFERENCES
+    for name, data in {"woman.wav": woman.wav, "man.wav": man.wav, "text.wav": b"Bad Gateway"}.items():
+        (tmp_path / name).write_bytes(data)
+    lines = [
+        {"audio": "./man.wav", "text": man.text, "sampleRate": 16000, "channels": 1, "language": "en-US"},
+        {"audio": "man.wav", "text": woman.text},
+        {"audio": "woman.wav", "text": woman.text, "sampleRate": 24000},
+        {"audio": "text.wav", "text": "Anything."},
+    ]
+    (tmp_path / "clips.jsonl").write_text("\n".join(map(json.dumps, lines)))
+    page, junit = tmp_path / "report.html", tmp_path / "junit.xml"
+    result = ttsctl("judge", tmp_path / "clips.jsonl", "--json", "--report", page, "--junit", junit)
+    clips = json.loads(result.stdout)["clips"]
+    assert result.exit_code == 1
+    assert [clip["faults"] for clip in clips] == [[], ["crossed"], ["wrong_rate"], ["bad_header"]]
+    assert [clip["audio"] for clip in clips] == [line["audio"] for line in lines]
+    assert page.read_text().count("<audio") == 3
+    assert ElementTree.parse(junit).getroot().get("failures") == "4"
+
+
+def test_bench_finds_the_concurrency_at_which_speech_crosses(engine):
+    engine.set_fault("crossed")
+    options = ["--concurrency", "1,2", "--rounds", 1, "--transport", "whole", "--seed", SEED]
+    result = ttsctl("bench", engine.url, *options)
+    assert "crossed" in result.stdout
+    assert "correct and free of gaps: 1" in result.stdout

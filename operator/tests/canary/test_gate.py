@@ -1,0 +1,90 @@
+"""The gate's policy, with the hearing scripted."""
+
+from dataclasses import dataclass, field
+
+import pytest
+
+from tts_operator.api.canary import CanaryLimits, CanaryOrder
+from tts_operator.canary import gate
+from tts_operator.canary.faults import Finding
+from tts_operator.canary.hearing.judge import Judge
+from tts_operator.canary.report import Clip, Timing
+from tts_operator.canary.speed import Speed, over_limits, slowdowns
+from tts_operator.canary.sweep import best, measure
+
+
+def clip(name="#1", outcome=None, **more):
+    if outcome == "trouble":
+        return Clip(name=name, text="t", verdict="inconclusive", trouble="HTTP 401", **more)
+    findings = [Finding(fault=outcome, evidence="e")] if outcome else []
+    verdict = "fail" if outcome else "pass"
+    return Clip(name=name, text="t", verdict=verdict, faults=[f.fault for f in findings], findings=findings, **more)
+
+
+class Deaf(Judge):
+    def load(self):
+        pass
+
+
+@dataclass
+class Script:
+    """Stands in for the examiner. Each wave's first clips get the outcomes listed under its name."""
+
+    outcomes: dict
+    waves: list = field(default_factory=list)
+    judge = Deaf()
+
+    async def examine(self, wave):
+        self.waves.append(wave.name)
+        outcomes = dict(enumerate(self.outcomes.get(wave.name, [])))
+        return [clip(f"#{len(self.waves)}.{i}", outcomes.get(i), wave=wave.name) for i in range(len(wave.requests))]
+
+
+@pytest.mark.parametrize(
+    ("outcomes", "verdict", "words", "waves"),
+    [
+        ({}, "pass", "All 16", "staggered simultaneous"),
+        ({"staggered": ["crossed"]}, "fail", "only under concurrency", "staggered alone"),
+        ({"staggered": ["wrong_rate"], "alone": ["wrong_rate"]}, "fail", "also when alone", "staggered alone"),
+        ({"staggered": ["runaway"]}, "pass", "1 of 32", "staggered simultaneous alone confirming confirming"),
+        ({"staggered": ["runaway"], "alone": ["runaway"]}, "fail", "runaway", "staggered simultaneous alone"),
+        ({"staggered": ["runaway"] * 2}, "fail", "2 of 8", "staggered alone alone"),
+        ({"staggered": ["loop"], "confirming": ["loop"]}, "fail", "2 of 24", "staggered simultaneous alone confirming"),
+        ({"simultaneous": ["trouble"]}, "inconclusive", "401", "staggered simultaneous"),
+        ({"staggered": ["trouble", "crossed"]}, "fail", "crossed", "staggered"),
+        ({"staggered": ["runaway"], "confirming": ["trouble"]}, "inconclusive", "401", None),
+    ],
+)
+async def test_verdicts(monkeypatch, outcomes, verdict, words, waves):
+    script = Script(outcomes)
+    monkeypatch.setattr(gate, "Examiner", lambda *_: script)
+    order = CanaryOrder(url="", model_name="m", profile={"sampleRate": 24000, "channels": 1}, settings={})
+    report = await gate.run_gate(order)
+    assert report.verdict == verdict
+    assert words in report.message
+    assert waves in (None, " ".join(script.waves))
+
+
+def streamed(gap=0.0, outcome=None):
+    return clip(outcome=outcome, seconds=4, timing=Timing(started=0, first_audio=0.3, elapsed=2, playback_gap=gap))
+
+
+def test_limits_name_what_is_over():
+    speed = Speed.of([streamed(), streamed(gap=0.2)])
+    assert speed == Speed(real_time_factor=0.5, time_to_first_audio_ms=300, playback_gap_ms=200)
+    (finding,) = over_limits(speed, CanaryLimits(real_time_factor=0.5, playback_gap_ms=0))
+    assert finding.evidence == "playbackGapMs is 200, over its limit of 0"
+
+
+def test_a_slowdown_ignores_jitter_in_tiny_timings():
+    (finding,) = slowdowns(Speed(0.5, 40, 30), Speed(0.2, 10, 0), 2)
+    assert finding.evidence.startswith("realTimeFactor")
+
+
+def test_the_best_concurrency_is_below_the_first_gap_or_fault():
+    one, two = measure(1, [[streamed()]]), measure(2, [[streamed()] * 2])
+    gappy, wrong = measure(4, [[streamed(gap=0.5)] * 4]), measure(4, [[streamed(outcome="crossed")] * 4])
+    assert (two.throughput, gappy.underruns, wrong.error_rate) == (4, 4, 1)
+    assert best([one, two, gappy]) == 2
+    assert best([one, wrong, two]) == 1
+    assert best([wrong]) is None

@@ -1,0 +1,115 @@
+"""The checks that need no recogniser, on the real speech of the reference clips."""
+
+import numpy as np
+import pytest
+
+from e2e.damage import DAMAGES
+from tts_operator.canary import text
+from tts_operator.canary.asking.references import REFERENCES
+from tts_operator.canary.audio import Audio
+from tts_operator.canary.hearing import levels, repeats, seams, timestamps, voice
+from tts_operator.canary.hearing.differences import differences, error_rate
+from tts_operator.canary.hearing.prompt import Prompt, turn_spans
+from tts_operator.canary.recognisers.letters import Spelling, TimedWord
+from tts_operator.canary.wav import read_wav
+
+WOMAN, MAN = (read_wav(reference.wav)[0].mono for reference in REFERENCES)
+RATE = 16000
+
+
+def signal_faults(samples):
+    audio = Audio(samples[:, None], RATE)
+    if first := levels.nothing_there(audio) or levels.steady_noise(audio) or levels.interleaved(audio):
+        return [first.fault]
+    found = levels.clipping(audio), repeats.repeat(audio) or seams.clicks(audio, seams.jumps(audio)), seams.hole(audio)
+    return [finding.fault for finding in found if finding]
+
+
+@pytest.mark.parametrize(
+    "fault", ["empty", "silence", "noise", "clipping", "loop", "repeated_chunk", "zeroed_chunk", "clicks"]
+)
+def test_damage_to_the_signal(fault):
+    assert signal_faults(DAMAGES[fault](WOMAN, RATE, MAN, np.random.default_rng(0))) == [fault]
+
+
+def test_stereo_read_as_mono():
+    assert signal_faults(np.repeat(WOMAN, 2)) == ["wrong_channels"]
+
+
+def test_quiet_speech_with_digital_silence_between_sentences_is_healthy():
+    assert signal_faults(0.05 * np.concatenate([WOMAN, np.zeros(RATE // 2, np.float32), MAN])) == []
+
+
+def test_a_voice_must_be_right_from_the_first_second():
+    assert voice.wrong_voice(WOMAN, 0, 3, REFERENCES[0]) is None
+    assert voice.wrong_voice(MAN, 0, 5, REFERENCES[1]) is None
+    assert voice.wrong_voice(MAN, 0, 5, REFERENCES[0]).evidence.startswith("the voice")
+    borrowed = np.concatenate([WOMAN[:RATE], MAN])
+    assert voice.wrong_voice(borrowed, 0, 6, REFERENCES[1]).evidence.startswith("the first second")
+
+
+@pytest.mark.parametrize(
+    ("heard", "fault"),
+    [
+        ("carried fresh milk into the kitchen", "cut_start"),
+        ("the farmer carried fresh milk in", "cut_end"),
+        ("the farmer carried into the kitchen", "lost_chunk"),
+        ("the farmer dropped cold soup into the kitchen", "wrong_words"),
+        ("measure crystals the farmer carried fresh milk into the kitchen", "extra_words"),
+        ("the farmer carried fresh milk fresh milk into the kitchen", "loop"),
+        ("the farmer carried fre der the stone bridge", "spliced"),
+        ("a small boat drifted under a stone bridge", "crossed"),
+    ],
+)
+def test_differences_are_named(heard, fault):
+    others = {"A small boat drifted under the stone bridge.": "#7"}
+    prompt, words = Prompt("The farmer carried fresh milk into the kitchen.", "en", others), heard.split()
+    finding = prompt.crossed(words) or prompt.name(differences(prompt.words, words)[0], words)
+    assert finding.fault == fault
+    assert ("#7" in finding.evidence) == (fault in ("crossed", "spliced"))
+
+
+def test_chinese_is_compared_by_the_sound_of_each_character():
+    asked = text.words("她们在唱歌。", "zh")
+    assert error_rate(asked, text.words("他們在唱歌", "zh")) == 0
+    assert error_rate(asked, text.words("她们在唱", "zh")) == 0.2
+
+
+def test_surprise_is_the_cost_of_the_best_path_that_spells_the_letters():
+    scores = np.full((4, 5), -8, np.float32)
+    scores[range(4), [3, 0, 4, 1]] = 0
+    spelling = Spelling(scores, {"<pad>": 0, "|": 1, "'": 2, "a": 3, "b": 4})
+    assert spelling.words == [TimedWord("ab", 0, 0.06)]
+    assert [spelling.surprise(letters, 0, 1) for letters in ("ab", "aa", "a", "")] == [0, 8, 8, 16]
+
+
+HEARD = [TimedWord(word, second, second + 0.8) for second, word in enumerate(["one", "fine", "summer", "day"])]
+GOOD = [(word.text, word.start, word.end) for word in HEARD]
+
+
+@pytest.mark.parametrize(
+    ("stamps", "problem"),
+    [
+        (GOOD, None),
+        ([], "none were sent"),
+        (GOOD[1:], "do not spell"),
+        ([("one fine", 0, 1.8), *GOOD[2:]], "do not spell"),
+        ([GOOD[0], ("fine", 2.5, 2.8), *GOOD[2:]], "before 'fine' has ended"),
+        ([*GOOD[:3], ("day", 3, 9)], "in a clip of"),
+        ([(word, start / 5, end / 5) for word, start, end in GOOD], "they cover"),
+        ([("one", 0, 0.1), ("fine", 0.1, 0.2), ("summer", 0.2, 0.3), GOOD[3]], "is stamped at"),
+    ],
+)
+def test_timestamps(stamps, problem):
+    sent = [{"word": word, "start_ms": 1000 * start, "end_ms": 1000 * end} for word, start, end in stamps]
+    found = timestamps.problem(sent, "One fine summer day.", HEARD, 4)
+    assert problem in found if problem else found is None
+
+
+def test_timestamps_may_be_omitted_only_past_the_headers_limit():
+    assert timestamps.rightly_omitted("oversize; bytes=5000; limit=4096")
+    assert not timestamps.rightly_omitted("oversize; bytes=300; limit=4096")
+
+
+def test_turns_are_found_in_time():
+    assert turn_spans(["One fine.", "Summer day."], HEARD) == [(0, 1.8), (2, 3.8)]
