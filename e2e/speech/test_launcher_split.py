@@ -12,6 +12,8 @@ from e2e.speech.launched import Launched, wait_until
 from tts_operator.launcher import net
 
 LONG = "The ferry left at dawn. Gulls followed it out. Nobody on board spoke."
+# A codec counts its connections to the head's address, so nothing else on this machine may use it.
+HEAD = "127.83.7.1"
 
 
 class Replica:
@@ -23,7 +25,7 @@ class Replica:
     def launch(self, argv, **config):
         root = self.folder / str(len(self.pods))
         env = {"TTS_FAULT": "none", "TTS_FAULT_FILE": str(root / "fault"), "TTS_PACE": "0.4"}
-        env["TTS_HEAD_HOST"] = "127.0.0.1"
+        env["TTS_HEAD_HOST"] = HEAD
         speech = {"sampleRate": 24000, "channels": 1}
         self.pods.append(
             Launched(root, argv, env, modelName="piper-24k-mono", speech=speech, settleSeconds=0.2, **config)
@@ -31,7 +33,8 @@ class Replica:
         return self.pods[-1]
 
     def talker(self, **config):
-        return self.launch(self.setup.argv(self.port), role="talker", probePort=self.probe_port, **config)
+        argv = [*self.setup.argv(self.port), "--omni-master-address", HEAD]
+        return self.launch(argv, role="talker", probePort=self.probe_port, **config)
 
     def codec(self, argv=None):
         return self.launch(argv or self.setup.worker_argv(), role="codec", talkerPort=self.probe_port)
@@ -106,7 +109,7 @@ def test_a_worker_that_dies_before_its_handshake_does_not_hold_up_the_talker(rep
     register_and_die = f"""
 import asyncio
 from cpu_engine.split.worker import _register
-asyncio.run(_register("127.0.0.1", {replica.setup.master_port}))
+asyncio.run(_register("{HEAD}", {replica.setup.master_port}))
 raise RuntimeError("no kernel image")
 """
     talker, doomed = replica.talker(), replica.codec([sys.executable, "-c", register_and_die])

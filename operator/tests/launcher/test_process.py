@@ -1,6 +1,7 @@
 """The launcher as a program, over engines that are one line of shell."""
 
 import ast
+import os
 import signal
 import sys
 from pathlib import Path
@@ -9,7 +10,7 @@ import pytest
 
 from e2e.speech.launched import Launched, free_port, wait_until
 from tts_operator import launcher
-from tts_operator.launcher.process import telling_line
+from tts_operator.launcher.process import Process, telling_line
 
 
 @pytest.fixture
@@ -107,3 +108,14 @@ def test_a_second_command_gets_no_api_flags_and_its_end_is_the_engines(tmp_path)
     head = ["sh", "-c", "exec sleep 60", "--port", str(free_port())]
     pod = Launched(tmp_path, [*head, "--beside", "echo", "aligner"], role="talker")
     assert (pod.wait(), pod.message) == (1, "The engine exited with code 0. Log: aligner")
+
+
+def test_reaps_children_that_it_did_not_start():
+    inherited = os.posix_spawnp("true", ["true"], os.environ)
+    engine = Process([["sleep", "60"]], dict(os.environ))
+    try:
+        wait_until(lambda: engine.ended() or not Path(f"/proc/{inherited}").exists(), 10)
+        assert not engine.ended()
+    finally:
+        engine.stop()
+    assert engine.ended() == "The engine died of signal 15."

@@ -33,7 +33,7 @@ class Monitor(threading.Thread):
             elif health == 200 and not self.failure:
                 self._warm_up()
             for _ in range(5):
-                time.sleep(0.4)
+                time.sleep(min(0.4, self._config.stall_seconds / 20))
                 if self.hurried:
                     break
 
