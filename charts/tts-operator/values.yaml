@@ -12,7 +12,9 @@ imagePullSecrets: []
 watchNamespaces: []
 # How many candidate revisions may hold accelerators at once, across all TTSDeployments.
 maxTrials: 10
-# Extra recipes and hardware overrides: a file's name without `.yaml`, and its content.
+# Extra recipes and hardware overrides: a file's name without `.yaml`, and its content as a map or as
+# text. Only text can hold several documents, or the `null` that removes a built-in setting. For example:
+#   hami: {kind: Hardware, name: Ascend310P, runtimeClass: ascend}
 recipes: {}
 logLevel: info
 
@@ -37,7 +39,7 @@ rbac:
 
 monitoring:
   # These two need the Prometheus Operator's CRDs.
-  podMonitors: false
+  monitors: false
   alerts: false
   # A ConfigMap for Grafana's dashboard sidecar.
   dashboard: false

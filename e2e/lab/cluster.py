@@ -56,10 +56,10 @@ class Cluster:
     def chart_values(self) -> dict[str, Any]:
         return {"registry": self.registry}
 
-    def install_chart(self, values: Mapping[str, Any] | None = None) -> None:
+    def install_chart(self, values: Mapping[str, Any] | None = None, chart: Path = CHART) -> None:
         """Install or upgrade the operator, and wait until it runs."""
         self.helm(
-            *("upgrade", "--install", RELEASE, CHART, f"--namespace={NAMESPACE}", "--create-namespace"),
+            *("upgrade", "--install", RELEASE, chart, f"--namespace={NAMESPACE}", "--create-namespace"),
             *("--values=-", "--history-max=3", "--wait", "--timeout=4m"),
             stdin=json.dumps({**self.chart_values(), **(values or {})}),
         )

@@ -119,9 +119,7 @@ def _bootstrap(folder: Path) -> None:
     work = folder / "work"
     work.mkdir()
     in_memory = ("sh", "-c", 'mount -t tmpfs tmpfs "$TMPDIR" && exec "$@"', "sh")
-    run(
-        *CONTAINED, *in_memory, tool("mmdebstrap"), *_ROOTFS, folder / "rootfs.tar", env={"TMPDIR": str(work)}
-    )
+    run(*CONTAINED, *in_memory, tool("mmdebstrap"), *_ROOTFS, folder / "rootfs.tar", env={"TMPDIR": str(work)})
 
 
 def _host_settings(folder: Path) -> list[str]:

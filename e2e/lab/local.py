@@ -75,9 +75,7 @@ class Lab(hub.ControlPlane):
         finally:
             self._advertise(node, dict.fromkeys(resources), dict.fromkeys(labels or {}))
 
-    def _advertise(
-        self, node: str, resources: Mapping[str, int | None], labels: Mapping[str, str | None]
-    ) -> None:
+    def _advertise(self, node: str, resources: Mapping[str, int | None], labels: Mapping[str, str | None]) -> None:
         patch = {"metadata": {"labels": labels}, "status": {"capacity": resources, "allocatable": resources}}
         self.kubectl("patch", f"node/{node}", "--subresource=status", "--type=merge", "-p", json.dumps(patch))
 

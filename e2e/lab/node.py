@@ -52,9 +52,7 @@ class Node(Host):
         plane.authority.issue(self.name, f"/O=system:nodes/CN=system:node:{self.name}", f"IP:{self.address}")
         identity = plane.authority.write_kubeconfig(self.folder / "kubelet.conf", self.name, hub.API_URL)
         config = self.write_config("kubelet.json", self._kubelet_config(plane))
-        self.start_service(
-            "kubelet", ["--config", config, "--kubeconfig", identity, "--node-ip", self.address]
-        )
+        self.start_service("kubelet", ["--config", config, "--kubeconfig", identity, "--node-ip", self.address])
         self.start_service("kube-proxy", ["--config", self.write_config("proxy.json", _proxy_config(plane))])
 
     def has(self, reference: str, digest: str) -> bool:
@@ -64,9 +62,7 @@ class Node(Host):
         """Import an image under its tag and its digest, sending only the layers that the node lacks."""
         present = set(self._ctr("content", "list", "--quiet").split())
         argv = [*self.enter(), tool("ctr"), "--namespace=k8s.io", "images", "import", "-"]
-        with subprocess.Popen(
-            argv, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE
-        ) as ctr:
+        with subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as ctr:
             assert isinstance(ctr.stdin, io.BufferedWriter)
             try:
                 export.write_archive(ctr.stdin, reference, omit=present)

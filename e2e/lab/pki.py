@@ -24,9 +24,7 @@ class Authority:
     def create(self) -> None:
         self.folder.mkdir(mode=0o700)
         self._new("ca", "/CN=tts-lab", "-addext", "keyUsage=critical,keyCertSign,digitalSignature")
-        run(
-            tool("openssl"), "ecparam", "-name", "prime256v1", "-genkey", "-noout", "-out", self.key("tokens")
-        )
+        run(tool("openssl"), "ecparam", "-name", "prime256v1", "-genkey", "-noout", "-out", self.key("tokens"))
 
     def issue(self, name: str, subject: str, *addresses: str) -> None:
         extensions = ["basicConstraints=CA:FALSE", "extendedKeyUsage=serverAuth,clientAuth"]

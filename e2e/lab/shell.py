@@ -31,9 +31,7 @@ def search_path() -> str:
     return os.pathsep.join([os.environ.get("PATH", os.defpath), "/usr/sbin", "/sbin"])
 
 
-def run(
-    *argv: str | Path, stdin: str | None = None, env: Mapping[str, str] | None = None, check: bool = True
-) -> str:
+def run(*argv: str | Path, stdin: str | None = None, env: Mapping[str, str] | None = None, check: bool = True) -> str:
     """Run a program to its end and return its standard output."""
     with subprocess.Popen(
         argv,

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import tempfile
 from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
@@ -21,8 +22,7 @@ CONDA = {
     "etcd": "etcd=3",
     "coredns": "coredns=1",
     "prometheus": "prometheus=2",
-    "promtool": "prometheus=2",
-    "lua": "lua=5.4",
+    "kustomize": "kustomize=5",
     "actionlint": "actionlint=1.7",
 }
 APT = {
@@ -38,7 +38,11 @@ APT = {
     "runc": "runc",
 }
 
+# Taken out of their Debian packages, since installing those would start a server. The first that exists is used.
+UNPACKED = {"promtool": ("promtool", "prometheus")}
+
 _PREFIX = CACHE / "tools"
+_UNPACKED_FOLDER = CACHE / "unpacked"
 _CNI_FOLDERS = ("/usr/lib/cni", "/opt/cni/bin", "/usr/libexec/cni")
 
 
@@ -54,12 +58,12 @@ def tool(name: str) -> str:
 
 def install(*names: str) -> None:
     """Install whichever of these programs are missing, with one call of each installer."""
-    for installer, packages in ((_apt, APT), (_conda, CONDA)):
-        wanted = [name for name in names if name in packages]
+    for source, installer, known in (("apt", _apt, APT), ("conda", _conda, CONDA), ("apt", _unpack, UNPACKED)):
+        wanted = [name for name in names if name in known]
         if all(map(_find, wanted)):
             continue
-        with locked(CACHE / f"{installer.__name__.lstrip('_')}.lock"):
-            if missing := sorted({packages[name] for name in wanted if not _find(name)}):
+        with locked(CACHE / f"{source}.lock"):
+            if missing := [name for name in wanted if not _find(name)]:
                 installer(missing)
 
 
@@ -74,7 +78,8 @@ def check_installers(names: Iterable[str]) -> None:
 
 def _find(name: str) -> str | None:
     # Our own copies come first: they were installed together, so their versions agree.
-    return shutil.which(name, path=os.pathsep.join([str(_PREFIX / "bin"), search_path(), *_CNI_FOLDERS]))
+    ours = (str(_PREFIX / "bin"), str(_UNPACKED_FOLDER))
+    return shutil.which(name, path=os.pathsep.join([*ours, search_path(), *_CNI_FOLDERS]))
 
 
 def _installer(choices: list[str], wanted: list[str]) -> str:
@@ -84,20 +89,38 @@ def _installer(choices: list[str], wanted: list[str]) -> str:
     raise Unavailable(f"install {', '.join(wanted)}, or put {' or '.join(choices)} on PATH to have it done")
 
 
-def _apt(packages: list[str]) -> None:
-    apt = _installer(["apt-get"], packages)
+def _apt(names: list[str]) -> None:
+    apt = _installer(["apt-get"], names)
+    packages = sorted({APT[name] for name in names})
     if os.geteuid():
         raise Unavailable(f"run `sudo apt-get install {' '.join(packages)}` first")
-    quiet = {"DEBIAN_FRONTEND": "noninteractive"}
-    options = ("-o", "DPkg::Lock::Timeout=300", "-o", "DPkg::Options::=--force-unsafe-io")
+    options = ("--no-install-recommends", "-o", "DPkg::Lock::Timeout=300", "-o", "DPkg::Options::=--force-unsafe-io")
     with step(f"installing {', '.join(packages)} with apt"):
-        # One unreachable third-party source fails the update, though the others have what we need.
-        run(apt, "update", env=quiet, check=False)
-        run(apt, "install", "--yes", "--no-install-recommends", *options, *packages, env=quiet)
+        _update(apt)
+        run(apt, "install", "--yes", *options, *packages, env={"DEBIAN_FRONTEND": "noninteractive"})
 
 
-def _conda(packages: list[str]) -> None:
-    conda = _installer(["micromamba", "mamba", "conda"], packages)
+def _unpack(names: list[str]) -> None:
+    apt = _installer(["apt-get"], names)
+    _UNPACKED_FOLDER.mkdir(exist_ok=True)
+    for name in names:
+        with step(f"fetching {name} with apt"), tempfile.TemporaryDirectory(dir=CACHE) as scratch:
+            _update(apt)
+            downloads = " || ".join(f"{apt} download {package}" for package in UNPACKED[name])
+            run("sh", "-c", f'cd "$0" && {{ {downloads}; }} && dpkg-deb --extract ./*.deb .', scratch)
+            Path(scratch, "usr", "bin", name).rename(_UNPACKED_FOLDER / name)
+
+
+def _update(apt: str) -> None:
+    # This fails without root, or for one unreachable third-party source, when the lists may well do.
+    run(apt, "update", check=False)
+
+
+def _conda(names: list[str]) -> None:
+    conda = _installer(["micromamba", "mamba", "conda"], names)
+    if "kube-apiserver" in names:
+        names = [*names, "kubectl"]  # One from PATH may be too many releases away from this server.
+    packages = sorted({CONDA[name] for name in names})
     verb = "install" if (_PREFIX / "conda-meta").is_dir() else "create"
     channel = ("--override-channels", "--channel", "conda-forge")
     with step(f"installing {', '.join(packages)} with {Path(conda).name}"):

@@ -23,3 +23,7 @@ app.kubernetes.io/managed-by: {{ .Release.Service }}
 {{- $help := "We publish no images. Run `make images push REGISTRY=registry.example.com/tts`, then install with `--set registry=registry.example.com/tts`." -}}
 {{- required $help .Values.registry | trimSuffix "/" -}}
 {{- end }}
+
+{{- define "tts-operator.monitoringLabels" -}}
+{{- merge (deepCopy .Values.monitoring.labels) (include "tts-operator.labels" . | fromYaml) | toYaml -}}
+{{- end }}

@@ -8,6 +8,6 @@ metadata:
 data:
   {{- range $name, $recipe := . }}
   {{- /* `--set-file` gives a file's text; a values file gives a map. */}}
-  {{ printf "%s.yaml" $name | quote }}: {{ kindIs "string" $recipe | ternary $recipe (toYaml $recipe) | toJson }}
+  {{ printf "%s.yaml" (trimSuffix ".yaml" $name) | quote }}: {{ kindIs "string" $recipe | ternary $recipe (toYaml $recipe) | toJson }}
   {{- end }}
 {{- end }}

@@ -1,0 +1,162 @@
+# For `promtool test rules`. Each case lists all that fires, so it also shows that nothing else does.
+rule_files: [../../charts/tts-operator/files/alerts.yaml]
+evaluation_interval: 1m
+tests:
+  - name: losing every replica pages; a first rollout, scaling to zero and a short gap do not
+    interval: 1m
+    input_series:
+      - &leader {series: tts_operator_leader, values: 1x90}
+      - series: 'tts_operator_replicas_ready{resource_namespace="n", resource_name="lost"}'
+        values: 2x4 0x30
+      - series: 'tts_operator_replicas_desired{resource_namespace="n", resource_name="lost"}'
+        values: 2x35
+      - series: 'tts_operator_replicas_ready{resource_namespace="n", resource_name="new"}'
+        values: 0x35
+      - series: 'tts_operator_replicas_desired{resource_namespace="n", resource_name="new"}'
+        values: 2x35
+      - series: 'tts_operator_replicas_ready{resource_namespace="n", resource_name="idle"}'
+        values: 2x4 0x30
+      - series: 'tts_operator_replicas_desired{resource_namespace="n", resource_name="idle"}'
+        values: 2x4 0x30
+      - series: 'tts_operator_replicas_ready{resource_namespace="n", resource_name="blip"}'
+        values: 1x4 0x2 1x27
+      - series: 'tts_operator_replicas_desired{resource_namespace="n", resource_name="blip"}'
+        values: 1x35
+    promql_expr_test:
+      - expr: &firing 'count by (alertname, resource_name) (ALERTS{alertstate="firing"})'
+        eval_time: 9m
+        exp_samples: []
+      - expr: *firing
+        eval_time: 11m
+        exp_samples:
+          - {labels: '{alertname="TTSUnavailable", resource_name="lost"}', value: 1}
+
+  - name: a change of leader does not restart the clock
+    interval: 1m
+    input_series:
+      - *leader
+      - series: 'tts_operator_replicas_ready{resource_namespace="n", resource_name="lost", pod="a"}'
+        values: 2x4 0x2 stale
+      - series: 'tts_operator_replicas_desired{resource_namespace="n", resource_name="lost", pod="a"}'
+        values: 2x7 stale
+      - series: 'tts_operator_replicas_ready{resource_namespace="n", resource_name="lost", pod="b"}'
+        values: _x8 0x20
+      - series: 'tts_operator_replicas_desired{resource_namespace="n", resource_name="lost", pod="b"}'
+        values: _x8 2x20
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 11m
+        exp_samples:
+          - {labels: '{alertname="TTSUnavailable", resource_name="lost"}', value: 1}
+
+  - name: wrong speech from serving pods pages once; from a rejected candidate it only warns
+    interval: 1m
+    input_series:
+      - *leader
+      - series: 'tts_operator_condition{resource_namespace="n", resource_name="serving", type="Verified", status="False", reason="AllPodsFailing"}'
+        values: 1x20
+      - series: 'tts_operator_condition{resource_namespace="n", resource_name="serving", type="Stalled", status="True", reason="AllPodsFailing"}'
+        values: 1x20
+      - series: 'tts_operator_condition{resource_namespace="n", resource_name="candidate", type="Verified", status="False", reason="CanaryFailed"}'
+        values: 1x20
+      - series: 'tts_operator_condition{resource_namespace="n", resource_name="candidate", type="Stalled", status="True", reason="CanaryFailed"}'
+        values: 1x20
+    promql_expr_test:
+      - {expr: *firing, eval_time: 1m, exp_samples: []}
+      - expr: *firing
+        eval_time: 10m
+        exp_samples:
+          - {labels: '{alertname="TTSSpeakingWrongly", resource_name="serving"}', value: 1}
+          - {labels: '{alertname="TTSStalled", resource_name="candidate"}', value: 1}
+
+  - name: an hour without converging warns, whatever the reasons; waiting for a person does not
+    interval: 1m
+    input_series:
+      - *leader
+      - series: 'tts_operator_condition{resource_namespace="n", resource_name="slow", type="Reconciling", status="True", reason="Unschedulable"}'
+        values: 1x29 stale
+      - series: 'tts_operator_condition{resource_namespace="n", resource_name="slow", type="Reconciling", status="True", reason="Starting"}'
+        values: _x30 1x60
+      - series: 'tts_operator_condition{resource_namespace="n", resource_name="manual", type="Reconciling", status="True", reason="AwaitingApproval"}'
+        values: 1x90
+    promql_expr_test:
+      - {expr: *firing, eval_time: 59m, exp_samples: []}
+      - expr: *firing
+        eval_time: 61m
+        exp_samples:
+          - {labels: '{alertname="TTSNotConverging", resource_name="slow"}', value: 1}
+
+  - name: failures in the engine page; callers who hang up, and rare failures, do not
+    interval: 1m
+    input_series:
+      - *leader
+      - series: 'vllm_omni:requests_success_total{resource_namespace="n", resource_name="failing", job="tts-engine"}'
+        values: 0+100x30
+      - series: 'vllm_omni:requests_failed_total{resource_namespace="n", resource_name="failing", job="tts-engine", reason="stage_error"}'
+        values: 0+10x30
+      - series: 'vllm_omni:requests_success_total{resource_namespace="n", resource_name="impatient", job="tts-engine"}'
+        values: 0+100x30
+      - series: 'vllm_omni:requests_failed_total{resource_namespace="n", resource_name="impatient", job="tts-engine", reason="client_disconnect"}'
+        values: 0+50x30
+      - series: 'vllm_omni:requests_success_total{resource_namespace="n", resource_name="rare", job="tts-engine"}'
+        values: 0+100x30
+      - series: 'vllm_omni:requests_failed_total{resource_namespace="n", resource_name="rare", job="tts-engine", reason="stage_error"}'
+        values: 0+1x30
+    promql_expr_test:
+      - {expr: *firing, eval_time: 9m, exp_samples: []}
+      - expr: *firing
+        eval_time: 15m
+        exp_samples:
+          - {labels: '{alertname="TTSRequestsFailing", resource_name="failing"}', value: 1}
+
+  - name: gaps in many streams warn; a few, or no traffic, do not
+    interval: 1m
+    input_series:
+      - *leader
+      - series: 'vllm_omni:audio_underrun_s_bucket{resource_namespace="n", resource_name="choppy", job="tts-engine", le="0.25"}'
+        values: 0+80x30
+      - series: 'vllm_omni:audio_underrun_s_count{resource_namespace="n", resource_name="choppy", job="tts-engine"}'
+        values: 0+100x30
+      - series: 'vllm_omni:audio_underrun_s_bucket{resource_namespace="n", resource_name="smooth", job="tts-engine", le="0.25"}'
+        values: 0+95x30
+      - series: 'vllm_omni:audio_underrun_s_count{resource_namespace="n", resource_name="smooth", job="tts-engine"}'
+        values: 0+100x30
+      - series: 'vllm_omni:audio_underrun_s_bucket{resource_namespace="n", resource_name="quiet", job="tts-engine", le="0.25"}'
+        values: 0+0x30
+      - series: 'vllm_omni:audio_underrun_s_count{resource_namespace="n", resource_name="quiet", job="tts-engine"}'
+        values: 0+0x30
+    promql_expr_test:
+      - {expr: *firing, eval_time: 14m, exp_samples: []}
+      - expr: *firing
+        eval_time: 20m
+        exp_samples:
+          - {labels: '{alertname="TTSStreamsStuttering", resource_name="choppy"}', value: 1}
+
+  - name: a standby alone is no leader
+    interval: 1m
+    input_series:
+      - series: 'tts_operator_leader{pod="a"}'
+        values: 1x4 stale
+      - series: 'tts_operator_leader{pod="b"}'
+        values: 0x30
+    promql_expr_test:
+      - {expr: *firing, eval_time: 9m, exp_samples: []}
+      - expr: *firing
+        eval_time: 11m
+        exp_samples:
+          - {labels: '{alertname="TTSOperatorDown"}', value: 1}
+
+  - name: errors warn only if they go on
+    interval: 1m
+    input_series:
+      - *leader
+      - series: 'tts_operator_reconciles_total{result="error"}'
+        values: 0 5x29 6+1x50
+      - series: 'tts_operator_reconciles_total{result="conflict"}'
+        values: 0+9x80
+    promql_expr_test:
+      - {expr: *firing, eval_time: 45m, exp_samples: []}
+      - expr: *firing
+        eval_time: 65m
+        exp_samples:
+          - {labels: '{alertname="TTSOperatorErrors"}', value: 1}
