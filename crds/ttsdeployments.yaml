@@ -235,8 +235,8 @@ spec:
                         - CPU
                         type: string
                       replicas:
-                        description: 'Copies of the stage in each replica: on successive accelerators when Colocated,
-                          codec pods when Split.'
+                        description: 'Copies in each replica: on successive accelerators when Colocated, codec pods
+                          when Split.'
                         maximum: 15
                         minimum: 1
                         type: integer
@@ -292,8 +292,8 @@ spec:
                         - CPU
                         type: string
                       replicas:
-                        description: 'Copies of the stage in each replica: on successive accelerators when Colocated,
-                          codec pods when Split.'
+                        description: 'Copies in each replica: on successive accelerators when Colocated, codec pods
+                          when Split.'
                         maximum: 15
                         minimum: 1
                         type: integer
@@ -349,8 +349,8 @@ spec:
                         - CPU
                         type: string
                       replicas:
-                        description: 'Copies of the stage in each replica: on successive accelerators when Colocated,
-                          codec pods when Split.'
+                        description: 'Copies in each replica: on successive accelerators when Colocated, codec pods
+                          when Split.'
                         maximum: 15
                         minimum: 1
                         type: integer
@@ -608,8 +608,8 @@ spec:
                 properties:
                   maxSurge:
                     default: 1
-                    description: Replicas that may exist beyond `replicas`. With 0, the candidate borrows a stable
-                      replica's place.
+                    description: Replicas that may exist beyond `replicas`. With 0, the candidate borrows a replica's
+                      place.
                     maximum: 9999
                     minimum: 0
                     pattern: ^(100|[1-9]?[0-9])%$
@@ -650,7 +650,7 @@ spec:
                     type: boolean
                   token:
                     default: ''
-                    description: Change it to make a new revision, and so take an operator update or a changed Secret
+                    description: A new value makes a new revision, which takes an operator update or a new Secret
                       through the gate.
                     maxLength: 256
                     type: string
@@ -665,10 +665,9 @@ spec:
             - hardware
             type: object
             x-kubernetes-validations:
-            - message: 'connectors: SharedMemory cannot join two pods; use a network connector, or topology Colocated'
+            - message: 'connectors: SharedMemory cannot join two pods; use a network connector, or Colocated'
               rule: self.topology != 'Split' || !has(self.connectors) || self.connectors.all(c, c.type != 'SharedMemory')
-            - message: 'stages.codec.hardware: stages in one pod share its hardware; remove it, or use topology
-                Split'
+            - message: 'stages.codec.hardware: stages in one pod share its hardware; remove it, or use Split'
               rule: self.topology == 'Split' || !has(self.stages) || !has(self.stages.codec) || !has(self.stages.codec.hardware)
           status:
             description: What the operator has seen and done.

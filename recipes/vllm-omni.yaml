@@ -195,8 +195,9 @@ connectors:
     className: MooncakeTransferEngineConnector
     reach: peer
     platforms: [cuda, rocm]
-    # Upstream's default is rdma, which a pod has only if it asks for it.
+    # A pod has RDMA only if it asks for it.
     defaults: {protocol: tcp}
+    upstreamDefaults: {protocol: rdma}
     rdmaWhen: {protocol: rdma}
     dataPorts: [15000, 17000]
     keys:

@@ -1,4 +1,4 @@
-"""Finds the TTSDeployments in files as people save them, and writes objects that kubectl reads back the same."""
+"""Finds the TTSDeployments in files as people save them, and writes YAML that kubectl reads rightly."""
 
 import sys
 from collections.abc import Iterable, Iterator
@@ -88,9 +88,7 @@ def _ours(documents: list[Any]) -> Iterator[Json]:
             continue
         elif str(document.get("kind")).endswith("List") and isinstance(document.get("items"), list):
             yield from _ours(document["items"])
-        elif document.get("kind") == labels.KIND or str(document.get("apiVersion")).startswith(
-            f"{labels.GROUP}/"
-        ):
+        elif document.get("kind") == labels.KIND or str(document.get("apiVersion")).startswith(f"{labels.GROUP}/"):
             # Either half is enough, so that a mistake in the other is reported and not passed over.
             yield document
 
@@ -101,7 +99,8 @@ class _Dumper(yaml.SafeDumper):
 
     def represent_text(self, text: str) -> yaml.Node:
         # PyYAML would leave `y` and `1e5` bare, and kubectl takes neither for text.
-        style = "|" if "\n" in text else None if isinstance(plain_scalar(text), str) else '"'
+        plain = text.replace("\n", "").isprintable() and isinstance(plain_scalar(text), str)
+        style = '"' if not plain else "|" if "\n" in text else None
         return self.represent_scalar("tag:yaml.org,2002:str", str(text), style)
 
 

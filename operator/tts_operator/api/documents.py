@@ -50,9 +50,7 @@ def _decode(data: bytes) -> str:
 
 def _json_documents(text: str) -> list[Any] | None:
     """None unless the text is JSON, which may hold tabs and escapes that YAML parsers refuse."""
-    decoder = json.JSONDecoder(
-        object_pairs_hook=_json_object, parse_float=plain_scalar, parse_int=plain_scalar
-    )
+    decoder = json.JSONDecoder(object_pairs_hook=_json_object, parse_float=plain_scalar, parse_int=plain_scalar)
     space = re.compile(r"\s*")
     documents, position = [], 0
     while (gap := space.match(text, position)) and gap.end() < len(text):

@@ -96,7 +96,7 @@ class StageSpec(Model):
     hardware: HardwareName | None = None
     """The accelerator of this stage's pods. Split only."""
     replicas: int | None = Field(None, ge=1, le=15)
-    """Copies of the stage in each replica: on successive accelerators when Colocated, codec pods when Split."""
+    """Copies in each replica: on successive accelerators when Colocated, codec pods when Split."""
     device: int | None = Field(None, ge=0, le=15)
     """The index of the stage's first accelerator within its pod."""
 
@@ -140,9 +140,7 @@ class ServerSpec(Model):
     """The name that clients send as `model`. The default is the variant's hub id."""
     api_key_secret_ref: KeyRef | None = None
     """A Secret that holds the bearer token which clients must send."""
-    allowed_media_domains: list[Annotated[str, Field(min_length=1, max_length=253)]] = Field(
-        [], max_length=64
-    )
+    allowed_media_domains: list[Annotated[str, Field(min_length=1, max_length=253)]] = Field([], max_length=64)
     """Hosts from which the engine may fetch `ref_audio` URLs. The default is none."""
 
 
@@ -195,7 +193,7 @@ class RolloutSpec(Model):
     """How a new revision replaces the stable one."""
 
     max_surge: Amount = 1
-    """Replicas that may exist beyond `replicas`. With 0, the candidate borrows a stable replica's place."""
+    """Replicas that may exist beyond `replicas`. With 0, the candidate borrows a replica's place."""
     max_unavailable: Amount = 0
     """Replicas that may be missing during a rollout. It counts as at least 1 when `maxSurge` is 0."""
     startup_timeout: Duration = "20m"
@@ -207,7 +205,7 @@ class RolloutSpec(Model):
     paused: bool = False
     """Holds rollouts where they are. Scaling and repairs go on."""
     token: str = Field("", max_length=256)
-    """Change it to make a new revision, and so take an operator update or a changed Secret through the gate."""
+    """A new value makes a new revision, which takes an operator update or a new Secret through the gate."""
 
 
 class Spec(Model):
@@ -216,14 +214,13 @@ class Spec(Model):
     model_config = ConfigDict(
         json_schema_extra=rules(
             (
-                "self.topology != 'Split' || !has(self.connectors)"
-                " || self.connectors.all(c, c.type != 'SharedMemory')",
-                "connectors: SharedMemory cannot join two pods; use a network connector, or topology Colocated",
+                "self.topology != 'Split' || !has(self.connectors) || self.connectors.all(c, c.type != 'SharedMemory')",
+                "connectors: SharedMemory cannot join two pods; use a network connector, or Colocated",
             ),
             (
                 "self.topology == 'Split' || !has(self.stages) || !has(self.stages.codec)"
                 " || !has(self.stages.codec.hardware)",
-                "stages.codec.hardware: stages in one pod share its hardware; remove it, or use topology Split",
+                "stages.codec.hardware: stages in one pod share its hardware; remove it, or use Split",
             ),
         )
     )

@@ -5,7 +5,9 @@ from typing import Literal
 from tts_operator.api.base import Json, Model
 from tts_operator.api.spec import ConnectorType
 from tts_operator.catalog.hardware import Platform
-from tts_operator.catalog.rules import KeySet
+from tts_operator.catalog.rules import KeySet, Rule
+
+SAMPLING = "default_sampling_params"
 
 
 class Transport(Model):
@@ -18,6 +20,8 @@ class Transport(Model):
     platforms: list[Platform]
     keys: KeySet = KeySet()
     defaults: Json = {}
+    upstream_defaults: Json = {}
+    """What a file that leaves the key out gets, where that differs from `defaults`."""
     required: dict[str, str] = {}
     """Keys that have no useful default, each with an example."""
     rdma_when: Json = {}
@@ -40,3 +44,8 @@ class EngineFacts(Model):
     sampling_keys: KeySet
     connector_keys: KeySet
     connectors: dict[ConnectorType, Transport]
+
+    def stage_rules(self, own: dict[str, Rule]) -> dict[str, Rule]:
+        """For a stage's whole entry in the deploy config, given the rules that its recipe adds."""
+        sampling = Rule.model_construct(type="map", keys=self.sampling_keys.rules)
+        return self.stage_keys.rules | own | {SAMPLING: sampling}

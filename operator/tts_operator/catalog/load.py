@@ -11,6 +11,7 @@ from tts_operator.api.base import Json, Model
 from tts_operator.api.documents import MAX_BYTES, Unreadable, parse_documents
 from tts_operator.api.wording import either, explain, field_path, quote
 from tts_operator.catalog.catalog import Catalog
+from tts_operator.catalog.defaults import hardware_faults, recipe_faults
 from tts_operator.catalog.engine import EngineFacts
 from tts_operator.catalog.errors import BadCatalog
 from tts_operator.catalog.hardware import Hardware
@@ -48,7 +49,12 @@ def load_catalog(*extra_dirs: Path) -> Catalog:
     if others:
         path = entries["Engine", others[0].name].path
         raise BadCatalog(f"{path}: name: there is one Engine; name it {engine.name} to change that one")
-    return Catalog(build("Recipe", Recipe), build("Hardware", Hardware), engine)
+    recipes, hardware = build("Recipe", Recipe), build("Hardware", Hardware)
+    faults = {("Recipe", name): recipe_faults(recipe, engine) for name, recipe in recipes.items()}
+    faults |= {("Hardware", name): hardware_faults(card, engine) for name, card in hardware.items()}
+    if lines := [f"{entries[key].path}: {fault}" for key, found in faults.items() for fault in found]:
+        raise BadCatalog("\n".join(lines))
+    return Catalog(recipes, hardware, engine)
 
 
 def _read_folder(folder: Path) -> dict[_Key, _Entry]:
@@ -79,9 +85,7 @@ def _documents(folder: Path) -> Iterator[tuple[Path, object]]:
         raise BadCatalog(f"{path}: {error}") from None
 
 
-def _complete(
-    key: _Key, layer: dict[_Key, _Entry], below: dict[_Key, _Entry], trail: tuple[_Key, ...] = ()
-) -> Json:
+def _complete(key: _Key, layer: dict[_Key, _Entry], below: dict[_Key, _Entry], trail: tuple[_Key, ...] = ()) -> Json:
     if key not in layer:
         return below[key].facts
     entry = layer[key]
@@ -100,8 +104,6 @@ def _validate(entry: _Entry, model: type[_M]) -> _M:
     try:
         return model.model_validate(entry.facts, strict=True, by_name=False)
     except ValidationError as error:
-        lines = (
-            f"{entry.path}: {field_path(detail['loc']) or entry.facts['name']}: {'; '.join(explain(detail, model))}"
-            for detail in error.errors()
-        )
+        faults = ((field_path(it["loc"]) or entry.facts["name"], *explain(it, model)) for it in error.errors())
+        lines = (f"{entry.path}: {where}: {cause}; {fix}" for where, cause, fix in faults)
         raise BadCatalog("\n".join(lines)) from None

@@ -1,8 +1,22 @@
 """What the keys of the engine's free-form maps may hold."""
 
-from typing import Literal
+import re
+from typing import Any, Literal
 
 from tts_operator.api.base import Json, Model
+from tts_operator.api.wording import either
+
+_TYPES: dict[str, tuple[tuple[type, ...], str]] = {
+    "boolean": ((bool,), "true or false"),
+    "integer": ((int,), "a whole number"),
+    "number": ((int, float), "a number"),
+    "string": ((str,), "text in quotes"),
+    "address": ((str,), "an address"),
+    "list": ((list,), "a list"),
+    "map": ((dict,), "a map"),
+}
+_ADDRESS = re.compile(r"[A-Za-z0-9\[][-\w.:/\[\],;]*", re.ASCII)
+_LOOPBACK = re.compile(r"(^|//)(localhost|127\.[0-9.]+|0\.0\.0\.0|\[::1?\])(:|/|$)")
 
 
 class Rule(Model):
@@ -24,6 +38,29 @@ class Rule(Model):
     """A warning for whoever sets the key."""
     risk_below: float | None = None
     """Limits the warning to values under this one."""
+
+    def fault(self, value: Any) -> tuple[str, str] | None:
+        """What is wrong with the value and how to mend it, leaving its items aside."""
+        types, expected = _TYPES[self.type]
+        if type(value) not in types:
+            return "has the wrong type", f"write {expected}"
+        if self.one_of and value not in self.one_of:
+            return "is not a choice here", f"use {either(self.one_of)}"
+        if self.type == "list" and len(value) < (self.min or 0):
+            return "is too short", f"give at least {self.min:g} items"
+        if self.type == "address" and not _ADDRESS.fullmatch(value):
+            return "is not an address", "give the server's Service"
+        if self.type == "address" and _LOOPBACK.search(value):
+            return "is the engine's own pod", "give the server's Service"
+        if self.type not in ("integer", "number"):
+            return None
+        if self.min is not None and value < self.min:
+            return "is too small", f"use at least {self.min:.10g}"
+        if self.above is not None and value <= self.above:
+            return "is too small", f"use more than {self.above:.10g}"
+        if self.max is not None and value > self.max:
+            return "is too large", f"use at most {self.max:.10g}"
+        return None
 
 
 class Unchecked(Model):

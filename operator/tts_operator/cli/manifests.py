@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from tts_operator.cli.context import USAGE_ERROR, catalog
+from tts_operator.cli.importing import import_config
+from tts_operator.cli.recipes import recipes
 
 if TYPE_CHECKING:
     from tts_operator.api.base import Json
@@ -22,6 +24,8 @@ Files = Annotated[
 def register(app: typer.Typer) -> None:
     app.command()(validate)
     app.command()(render)
+    app.command("import")(import_config)
+    app.command()(recipes)
 
 
 def validate(ctx: typer.Context, files: Files) -> None:
@@ -42,9 +46,7 @@ def render(
     engine: Annotated[
         bool, typer.Option("--engine", help="Print each engine's command and deploy config, as JSON.")
     ] = False,
-    registry: Annotated[
-        str | None, typer.Option(help="The registry that holds this project's images.")
-    ] = None,
+    registry: Annotated[str | None, typer.Option(help="The registry that holds this project's images.")] = None,
 ) -> None:
     """Print the Kubernetes objects as they stand once promoted."""
     from tts_operator.manifests import to_yaml
@@ -60,16 +62,12 @@ def render(
         typer.echo(json.dumps(pods, indent=2))
         return
     objects = [
-        item
-        for manifest, resolved in admitted
-        for item in promoted_objects(manifest.document, resolved, images)
+        item for manifest, resolved in admitted for item in promoted_objects(manifest.document, resolved, images)
     ]
     typer.echo(to_yaml(objects), nl=False)
 
 
-def _admit(
-    ctx: typer.Context, files: list[Path], images: "Images"
-) -> tuple[list[tuple["Manifest", "Resolved"]], bool]:
+def _admit(ctx: typer.Context, files: list[Path], images: "Images") -> tuple[list[tuple["Manifest", "Resolved"]], bool]:
     """The manifests that can be used, and whether that is all of them. Reasons go to standard error."""
     from tts_operator.manifests import find_manifests
     from tts_operator.render.admit import admit

@@ -15,9 +15,7 @@ from tts_operator.resolve.findings import Findings
 from tts_operator.resolve.keys import KeyChecker, without
 from tts_operator.resolve.stages import Stage
 
-_EXTENDED_RESOURCE = re.compile(
-    r"[a-z0-9]([-a-z0-9.]{0,200}[a-z0-9])?/[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?", re.ASCII
-)
+_EXTENDED_RESOURCE = re.compile(r"[a-z0-9]([-a-z0-9.]{0,200}[a-z0-9])?/[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?", re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -33,14 +31,10 @@ class Link:
 
 def connector_keys(recipe: Recipe, transport: Transport, engine: EngineFacts, *, chunked: bool) -> KeySet:
     dead = recipe.chunks.dead_when_chunked if chunked else []
-    return engine.connector_keys.plus(transport.keys).plus(
-        KeySet.model_construct(rules=recipe.chunks.rules, dead=dead)
-    )
+    return engine.connector_keys.plus(transport.keys).plus(KeySet.model_construct(rules=recipe.chunks.rules, dead=dead))
 
 
-def plan_link(
-    spec: Spec, recipe: Recipe, stages: list[Stage], engine: EngineFacts, findings: Findings
-) -> Link | None:
+def plan_link(spec: Spec, recipe: Recipe, stages: list[Stage], engine: EngineFacts, findings: Findings) -> Link | None:
     """None for a pipeline of one stage."""
     if "codec" not in recipe.stages:
         _refuse_joining(spec, recipe, findings)
@@ -66,21 +60,20 @@ def plan_link(
     return link
 
 
-def choose_runner(
-    spec: Spec, recipe: Recipe, stages: list[Stage], link: Link | None, findings: Findings
-) -> Runner:
-    usable = [
-        runner for runner in recipe.runners if all(runner in stage.hardware.runners for stage in stages)
-    ]
+def choose_runner(spec: Spec, recipe: Recipe, stages: list[Stage], link: Link | None, findings: Findings) -> Runner:
+    usable = [runner for runner in recipe.runners if all(runner in stage.hardware.runners for stage in stages)]
     usable = usable or ["v1"]
+    peer, aligned = link and link.transport.reach == "peer", stages[-1].name == "aligner"
     if spec.model_runner is None:
-        # Only v1 learns a peer's address from each request.
-        return "v1" if link and link.transport.reach == "peer" and "v1" in usable else usable[0]
+        # Only v1 learns a peer's address from each request, or handles a pooling stage such as the aligner.
+        return "v1" if (peer or aligned) and "v1" in usable else usable[0]
     if spec.model_runner not in usable:
         cause = f"{recipe.name} does not run on {spec.model_runner} with this hardware"
         findings.refuse("spec.modelRunner", cause, f"use {either(usable)}")
-    elif spec.model_runner == "v2" and link and link.transport.reach == "peer" and stages[0].copies > 1:
+    elif spec.model_runner == "v2" and peer and stages[0].copies > 1:
         findings.refuse("spec.modelRunner", "on v2 a codec reads from one talker only", "use v1")
+    elif spec.model_runner == "v2" and aligned:
+        findings.warn("spec.modelRunner", "upstream handles the aligner's output in v1 alone", "use v1")
     return spec.model_runner
 
 
@@ -100,9 +93,7 @@ def _given(spec: Spec, talker: Stage, findings: Findings) -> tuple[ConnectorSpec
         where = f"spec.connectors[{index}]"
         if (connector.from_, connector.to) != ("talker", "codec"):
             cause = f"no connector carries anything from {connector.from_} to {connector.to}"
-            findings.refuse(
-                where, cause, "join talker to codec; an aligner gets its audio from the API server"
-            )
+            findings.refuse(where, cause, "join talker to codec; an aligner gets its audio from the API server")
         elif found:
             findings.refuse(where, "talker and codec are joined already", "keep one connector")
         else:
@@ -126,9 +117,10 @@ def _check_platforms(
     ]
     if given.type not in able and given.type != "SharedMemory":
         choices = [name for name in able if talker.role == "engine" or name != "SharedMemory"]
+        ends = f"a talker on {talker.hardware.name} to a codec on {codec.hardware.name}"
         findings.refuse(
             where,
-            f"{given.type} cannot join a talker on {talker.hardware.name} to a codec on {codec.hardware.name}",
+            f"{given.type} cannot join {ends}",
             f"use {either(choices)}, or other hardware" if choices else "use one vendor's hardware for both",
         )
 
@@ -185,11 +177,7 @@ def _check_port(port: int, stages: list[Stage], where: str, findings: Findings) 
     ids = replicas if stages[0].role == "engine" else replicas + 1
     taken = {labels.API_PORT, labels.PROBE_PORT, ports.MASTER}
     if ports.replica_ids(port) < ids:
-        cause = (
-            f"each replica id moves the port up by {ports.REPLICA_STRIDE}, and id {ids - 1} would pass 65535"
-        )
+        cause = f"each replica id moves the port up by {ports.REPLICA_STRIDE}, and id {ids - 1} would pass 65535"
         findings.refuse(where, cause, f"use a lower port, such as {ports.TRANSFER}")
     elif clash := taken & ports.sender_ports(port, stages[0].copies, stages[0].width):
-        findings.refuse(
-            where, f"the pod uses port {min(clash)} already", f"use another, such as {ports.TRANSFER}"
-        )
+        findings.refuse(where, f"the pod uses port {min(clash)} already", f"use another, such as {ports.TRANSFER}")

@@ -32,9 +32,7 @@ def deploy_config(spec: Spec, recipe: Recipe, stages: list[Stage], link: Link | 
     # Upstream ignores an entry for the aligner, which is tuned on the command line.
     entries = [{"stage_id": stage.id, **stage_entry(stage)} for stage in stages if stage.name != "aligner"]
     if link:
-        config["connectors"] = {
-            _CONNECTOR: {"name": link.transport.class_name, "extra": _extra(link, runner)}
-        }
+        config["connectors"] = {_CONNECTOR: {"name": link.transport.class_name, "extra": _extra(link, runner)}}
         entries[0]["output_connectors"] = {"to_stage_1": _CONNECTOR}
         entries[1]["input_connectors"] = {"from_stage_0": _CONNECTOR}
     config["stages"] = entries
@@ -49,9 +47,7 @@ def stage_entry(stage: Stage) -> Json:
         entry["num_replicas"] = stage.copies
     # A headless worker ignores a stage's env, so Split pods get it as container variables.
     skipped = () if stage.role == "engine" else ("env",)
-    return entry | {
-        key: _sorted(value) for key, value in sorted(stage.settings.items()) if key not in skipped
-    }
+    return entry | {key: _sorted(value) for key, value in sorted(stage.settings.items()) if key not in skipped}
 
 
 def _sorted(value: Any) -> Any:
@@ -84,9 +80,7 @@ class _Dumper(yaml.CSafeDumper):
 
     def represent_text(self, text: str) -> yaml.Node:
         # OmegaConf takes more bare words for numbers than PyYAML does, 1e5 among them.
-        return self.represent_scalar(
-            "tag:yaml.org,2002:str", str(text), None if _BARE_WORD.fullmatch(text) else '"'
-        )
+        return self.represent_scalar("tag:yaml.org,2002:str", str(text), None if _BARE_WORD.fullmatch(text) else '"')
 
     def represent_value(self, text: str) -> yaml.Node:
         return self.represent_text(escape_interpolation(text))

@@ -12,7 +12,7 @@ from tts_operator.api import labels
 from tts_operator.api.base import Json
 from tts_operator.api.spec import Spec
 from tts_operator.api.wording import explain, field_path, nearest, quote
-from tts_operator.resolve.findings import Findings
+from tts_operator.resolve.findings import MAX_FINDINGS, Findings
 
 MAX_SPEC_DEPTH = 24
 MAX_SPEC_SIZE = 256 * 1024
@@ -52,7 +52,7 @@ def read_spec(document: Json, findings: Findings) -> Reading | None:
         except ValidationError as error:
             details = error.errors()
         if not skipped:
-            for detail in details:
+            for detail in details[:MAX_FINDINGS]:
                 findings.refuse(field_path(("spec", *detail["loc"])), *explain(detail, Spec))
         raw = copy.deepcopy(raw)
         for detail in details:
@@ -68,7 +68,7 @@ def _check_envelope(document: Json, findings: Findings) -> None:
         if document.get(key) != served:
             cause = f"{quote(document[key])} is not served" if key in document else "it is required"
             findings.refuse(key, cause, f"use {served}")
-    for key in sorted(document.keys() - _TOP_LEVEL):
+    for key in sorted(document.keys() - _TOP_LEVEL)[:MAX_FINDINGS]:
         guess = nearest(key, _TOP_LEVEL)
         fix = f"did you mean {guess}?" if guess else "remove it, or indent it under spec"
         findings.refuse(field_path([key]), "there is no such field", fix)
@@ -79,7 +79,7 @@ def _check_envelope(document: Json, findings: Findings) -> None:
         findings.refuse(
             "metadata.name",
             "it is required" if name is None else f"{quote(name)} cannot name a Service and its pods",
-            f"use up to {labels.MAX_NAME_LENGTH} lower-case letters, digits and hyphens, starting with a letter",
+            f"use up to {labels.MAX_NAME_LENGTH} lower-case letters, digits and hyphens, a letter first",
         )
     if namespace and not _is_name(namespace, r"[a-z0-9]([-a-z0-9]*[a-z0-9])?", 63):
         fix = "use up to 63 lower-case letters, digits and hyphens"
@@ -111,18 +111,17 @@ class _Cleaner:
             self._findings.refuse(field_path(path), "it holds a NUL or half a character", "remove that")
             return _NOT_TEXT.sub("", value)
         if isinstance(value, int | float) and (abs(value) >= 2**63 or math.isnan(value)):
-            self._findings.refuse(
-                field_path(path), "it is not a number that 64 bits hold", "write a smaller one"
-            )
+            self._findings.refuse(field_path(path), "it is not a number that 64 bits hold", "write a smaller one")
             return 1
         return value
 
     def _clean_map(self, value: Json, path: _Path, free_form: bool) -> Json:
         result = {}
         for key, item in value.items():
-            inner = (*path, self.clean(str(key), path, free_form=True))
+            name: str = self.clean(str(key), path, free_form=True)
+            inner = (*path, name)
             if item is not None or free_form:
-                result[inner[-1]] = self.clean(item, inner, free_form=free_form or key in _FREE_FORM)
+                result[name] = self.clean(item, inner, free_form=free_form or key in _FREE_FORM)
             elif inner == ("spec", "stages", "aligner"):
                 cause = "Kubernetes drops a field with no value, so word timestamps are off"
                 self._findings.warn("spec.stages.aligner", cause, "write `aligner: {}`")

@@ -4,16 +4,26 @@ from dataclasses import dataclass, field
 
 from tts_operator.resolve.result import Problem
 
+MAX_FINDINGS = 50
+"""Of each kind. They are copied into a condition's message, which has a limit of its own."""
+
 
 @dataclass
 class Findings:
     problems: list[Problem] = field(default_factory=list)
     warnings: list[Problem] = field(default_factory=list)
 
+    @property
+    def full(self) -> bool:
+        return len(self.problems) == MAX_FINDINGS
+
     def refuse(self, where: str, cause: str, fix: str) -> None:
-        if (problem := Problem(where, cause, fix)) not in self.problems:
-            self.problems.append(problem)
+        _add(self.problems, Problem(where, cause, fix))
 
     def warn(self, where: str, cause: str, fix: str) -> None:
-        if (warning := Problem(where, cause, fix)) not in self.warnings:
-            self.warnings.append(warning)
+        _add(self.warnings, Problem(where, cause, fix))
+
+
+def _add(found: list[Problem], finding: Problem) -> None:
+    if len(found) < MAX_FINDINGS and finding not in found:
+        found.append(finding)

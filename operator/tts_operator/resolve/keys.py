@@ -1,26 +1,14 @@
 """Checks a free-form map against the keys that the engine reads."""
 
-import re
 from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
 from tts_operator.api.base import Json
-from tts_operator.api.wording import either, field_path, nearest, quote
+from tts_operator.api.wording import field_path, nearest, quote
 from tts_operator.catalog.rules import KeySet, Rule
 from tts_operator.resolve.findings import Findings
 
-_TYPES: dict[str, tuple[tuple[type, ...], str]] = {
-    "boolean": ((bool,), "true or false"),
-    "integer": ((int,), "a whole number"),
-    "number": ((int, float), "a number"),
-    "string": ((str,), "text in quotes"),
-    "address": ((str,), "an address"),
-    "list": ((list,), "a list"),
-    "map": ((dict,), "a map"),
-}
-_ADDRESS = re.compile(r"[A-Za-z0-9\[][-\w.:/\[\],;]*", re.ASCII)
-_LOOPBACK = re.compile(r"(^|//)(localhost|127\.[0-9.]+|0\.0\.0\.0|\[::1?\])(:|/|$)")
 _WAY_OUT = "name it in spec.allowUnknownKeys to pass it on unchecked"
 
 
@@ -40,26 +28,22 @@ class KeyChecker:
         elif key in keys.managed:
             self.findings.refuse(where, "it cannot be set here", keys.managed[key])
         elif value is None:
-            self.findings.refuse(
-                where, "it has no value", "give one, or drop a recipe's default with `unset`"
-            )
+            self.findings.refuse(where, "it has no value", "give one, or drop a recipe's default with `unset`")
         elif key in keys.rules:
             return self._fits(value, keys.rules[key], where)
         elif key in self.allowed:
-            self.findings.warn(
-                where, "it is passed on unchecked", "make sure that the image's engine reads it"
-            )
+            self.findings.warn(where, "it is passed on unchecked", "make sure that the image's engine reads it")
             return True
         elif group := next((group for group in keys.unchecked if key in group.keys), None):
             self.findings.refuse(where, group.cause, f"remove it, or {_WAY_OUT}")
-        else:
+        elif not self.findings.full:
             guess = nearest(key, keys.rules)
             fix = f"did you mean {guess}? If a newer engine has it," if guess else "remove it, or"
             self.findings.refuse(where, "the engine has no such key here", f"{fix} {_WAY_OUT}")
         return False
 
     def _fits(self, value: Any, rule: Rule, where: str) -> bool:
-        if fault := _fault(value, rule):
+        if fault := rule.fault(value):
             self.findings.refuse(where, f"{quote(value)} {fault[0]}", fault[1])
             return False
         if rule.risk and value is not False and (rule.risk_below is None or value < rule.risk_below):
@@ -74,29 +58,6 @@ class KeyChecker:
         return all(fitting)
 
 
-def _fault(value: Any, rule: Rule) -> tuple[str, str] | None:
-    types, expected = _TYPES[rule.type]
-    if type(value) not in types:
-        return "has the wrong type", f"write {expected}"
-    if rule.one_of and value not in rule.one_of:
-        return "is not a choice here", f"use {either(rule.one_of)}"
-    if rule.type == "list" and len(value) < (rule.min or 0):
-        return "is too short", f"give at least {rule.min:g} items"
-    if rule.type == "address" and not _ADDRESS.fullmatch(value):
-        return "is not an address", "give the server's Service"
-    if rule.type == "address" and _LOOPBACK.search(value):
-        return "is the engine's own pod", "give the server's Service"
-    if rule.type not in ("integer", "number"):
-        return None
-    if rule.min is not None and value < rule.min:
-        return "is too small", f"use at least {rule.min:.10g}"
-    if rule.above is not None and value <= rule.above:
-        return "is too small", f"use more than {rule.above:.10g}"
-    if rule.max is not None and value > rule.max:
-        return "is too large", f"use at most {rule.max:.10g}"
-    return None
-
-
 def without(settings: Json, paths: list[str], where: str, findings: Findings) -> Json:
     """Drops the defaults that `unset` names, each a key or `key.inner_key`."""
     result = dict(settings)
@@ -107,9 +68,7 @@ def without(settings: Json, paths: list[str], where: str, findings: Findings) ->
         elif isinstance(result.get(key), dict) and inner in result[key]:
             result[key] = {name: value for name, value in result[key].items() if name != inner}
         else:
-            findings.warn(
-                f"{where}.unset", f"the recipe does not set {quote(path)}", "remove it from the list"
-            )
+            findings.warn(f"{where}.unset", f"the recipe does not set {quote(path)}", "remove it from the list")
     return result
 
 

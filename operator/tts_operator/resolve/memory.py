@@ -70,9 +70,7 @@ def fit_memory(pod: list[Stage], server_gib: float, findings: Findings, *, whole
         if card_gib is not None and stage.facts.memory is not None:
             tenants.append(_Tenant(stage, stage.facts.memory, card_gib, chosen=FRACTION in stage.settings))
         elif card_gib is None and FRACTION in stage.settings:
-            findings.warn(
-                stage.field_of(FRACTION), f"{stage.hardware.name} has no card to share", "remove it"
-            )
+            findings.warn(stage.field_of(FRACTION), f"{stage.hardware.name} has no card to share", "remove it")
     if not tenants:
         return
     cards = _Cards(tenants, server_gib)
@@ -122,8 +120,8 @@ class _Cards:
             total = sum(tenant.fraction for tenant in tenants)
             findings.refuse(
                 blamed.field_of(FRACTION),
-                f"{shares} ask for {total:.0%} of one {blamed.hardware.name}, and with what the engine allocates"
-                f" outside its fractions need {taken:.1f} GiB of memory where it has {self._card_gib:g}",
+                f"{shares} ask for {total:.0%} of the memory of one {blamed.hardware.name}, and with what the"
+                f" engine allocates outside them need {taken:.1f} GiB where it has {self._card_gib:g}",
                 "lower the fractions or maxNumSeqs, give a stage its own `device`, or use a larger card",
             )
             return
@@ -139,15 +137,12 @@ def _check_enough(tenant: _Tenant, findings: Findings) -> None:
         cache_gib = tenant.fraction * tenant.card_gib - tenant.weights_gib
     if cache_gib < tenant.cache_gib(length):
         cached = f" and the cache of one sequence of {length} tokens" if tenant.cache_gib(length) else ""
-        raising = (
-            f"use at least {tenant.least_fraction:g}" if tenant.least_fraction < 1 else "use a larger card"
-        )
+        raising = f"use at least {tenant.least_fraction:g}" if tenant.least_fraction < 1 else "use a larger card"
         findings.refuse(
             where,
-            f"the {stage.name} gets {tenant.weights_gib + cache_gib:.1f} GiB of memory on {stage.hardware.name}"
+            f"the {stage.name} gets {tenant.weights_gib + cache_gib:.1f} GiB of the card's memory"
             f" and needs {tenant.least_gib:.1f} for its weights{cached}",
-            ("raise it" if tenant.pinned_cache_gib else raising)
-            + (", or lower maxModelLen" if cached else ""),
+            ("raise it" if tenant.pinned_cache_gib else raising) + (", or lower maxModelLen" if cached else ""),
         )
     elif cache_gib < tenant.cache_gib(stage.settings.get("max_num_seqs", 1) * min(length, _ROOMY_SEQUENCE)):
         findings.warn(

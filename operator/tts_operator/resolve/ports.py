@@ -29,9 +29,7 @@ def max_joins(transfer_port: int | None) -> int:
 
 def sender_ports(transfer_port: int, copies: int, ranks: int) -> set[int]:
     return {
-        transfer_port + copy * REPLICA_STRIDE + rank * _RANK_STRIDE
-        for copy in range(copies)
-        for rank in range(ranks)
+        transfer_port + copy * REPLICA_STRIDE + rank * _RANK_STRIDE for copy in range(copies) for rank in range(ranks)
     }
 
 

@@ -19,16 +19,13 @@ from tts_operator.resolve.source import plan_source
 from tts_operator.resolve.stage_checks import check_stage
 from tts_operator.resolve.stages import Stage, plan_stages
 
-MAX_PROBLEMS = 50
-"""They are copied into a condition's message, which has a limit of its own."""
-
 
 def resolve(document: Json, catalog: Catalog, images: Images) -> Resolution:
     """Takes any parsed document and never raises."""
     findings = Findings()
     reading = read_spec(document, findings)
     if reading is None:
-        return Resolution(None, findings.problems[:MAX_PROBLEMS], findings.warnings)
+        return Resolution(None, findings.problems, findings.warnings)
     read = len(findings.problems)
     resolved = None
     check_serving(reading.spec, findings)
@@ -36,7 +33,7 @@ def resolve(document: Json, catalog: Catalog, images: Images) -> Resolution:
         resolved = _resolve(reading.spec, recipe, catalog, images, findings)
     later = [problem for problem in findings.problems[read:] if not _follows_from(problem, reading.skipped)]
     problems = findings.problems[:read] + later
-    return Resolution(resolved, problems[:MAX_PROBLEMS], findings.warnings[:MAX_PROBLEMS])
+    return Resolution(resolved, problems, findings.warnings)
 
 
 def _follows_from(problem: Problem, skipped: list[str]) -> bool:
@@ -55,9 +52,7 @@ def _recipe(spec: Spec, catalog: Catalog, findings: Findings) -> Recipe | None:
     return recipe
 
 
-def _resolve(
-    spec: Spec, recipe: Recipe, catalog: Catalog, images: Images, findings: Findings
-) -> Resolved | None:
+def _resolve(spec: Spec, recipe: Recipe, catalog: Catalog, images: Images, findings: Findings) -> Resolved | None:
     source = plan_source(spec, recipe, findings)
     check_voices(spec, recipe, findings)
     stages = plan_stages(spec, recipe, catalog, findings)
@@ -99,9 +94,7 @@ def _resolve(
     )
 
 
-def _fitted_pods(
-    spec: Spec, recipe: Recipe, stages: list[Stage], findings: Findings
-) -> dict[Role, list[Stage]]:
+def _fitted_pods(spec: Spec, recipe: Recipe, stages: list[Stage], findings: Findings) -> dict[Role, list[Stage]]:
     pods: dict[Role, list[Stage]] = {}
     for stage in stages:
         check_stage(stage, findings)

@@ -24,9 +24,7 @@ def check_serving(spec: Spec, findings: Findings) -> None:
     _check_server(spec, findings)
     _check_durations(spec, findings)
     if spec.image and not _IMAGE.fullmatch(spec.image):
-        findings.refuse(
-            "spec.image", f"{quote(spec.image)} is not an image reference", "write registry/name:tag"
-        )
+        findings.refuse("spec.image", f"{quote(spec.image)} is not an image reference", "write registry/name:tag")
     if spec.canary.language not in _BUILT_IN_LANGUAGES and not spec.canary.prompts:
         cause = f"no sentences are built in for {spec.canary.language}"
         findings.refuse("spec.canary.prompts", cause, "add some of your own")
@@ -69,9 +67,7 @@ def _check_durations(spec: Spec, findings: Findings) -> None:
 
 def check_voices(spec: Spec, recipe: Recipe, findings: Findings) -> None:
     if spec.voices and not recipe.takes_voices:
-        findings.refuse(
-            "spec.voices", f"{recipe.name} cannot clone a voice", "remove them, or use a variant that can"
-        )
+        findings.refuse("spec.voices", f"{recipe.name} cannot clone a voice", "remove them, or use a variant that can")
         return
     taken = set(recipe.built_in_voices)
     for index, voice in enumerate(spec.voices):
@@ -82,17 +78,13 @@ def check_voices(spec: Spec, recipe: Recipe, findings: Findings) -> None:
         taken.add(voice.name.lower())
         _check_clip(spec, voice, f"{where}.audio", findings)
         if recipe.speech.reference_text and not (voice.text or "").strip():
-            findings.warn(
-                f"{where}.text", "without a transcript the clone is rougher", "add what the clip says"
-            )
+            findings.warn(f"{where}.text", "without a transcript the clone is rougher", "add what the clip says")
 
 
 def _check_clip(spec: Spec, voice: VoiceSpec, where: str, findings: Findings) -> None:
     audio = voice.audio
     if sum(place is not None for place in (audio.config_map_key_ref, audio.secret_key_ref, audio.path)) != 1:
-        findings.refuse(
-            where, "it must name one clip", "set exactly one of configMapKeyRef, secretKeyRef and path"
-        )
+        findings.refuse(where, "it must name one clip", "set exactly one of configMapKeyRef, secretKeyRef and path")
     if audio.path is not None:
         check_relative_path(audio.path, f"{where}.path", findings)
         if spec.model.source is None or spec.model.source.persistent_volume_claim is None:

@@ -54,9 +54,7 @@ def plan_source(spec: Spec, recipe: Recipe, findings: Findings) -> Source:
 
 def _check_hub_names(repo: str, revision: str, findings: Findings) -> None:
     if re.search(r"--|\.\.|[-.]$|[-.]/|\.git$", repo):
-        findings.refuse(
-            f"{_WHERE}.hub.repo", f"the hub allows no name like {quote(repo)}", "check its spelling"
-        )
+        findings.refuse(f"{_WHERE}.hub.repo", f"the hub allows no name like {quote(repo)}", "check its spelling")
     if re.search(r"\.\.|//|[./]$", revision):
         cause = f"{quote(revision)} cannot name a branch, tag or commit"
         findings.refuse(f"{_WHERE}.hub.revision", cause, "check its spelling")

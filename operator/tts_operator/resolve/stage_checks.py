@@ -3,13 +3,12 @@
 import re
 
 from tts_operator.api.wording import either, field_path, quote
+from tts_operator.catalog.engine import SAMPLING
 from tts_operator.resolve.findings import Findings
-from tts_operator.resolve.stages import SAMPLING, Stage
+from tts_operator.resolve.stages import Stage
 
 _DTYPE_SYNONYMS = {"half": "float16", "float": "float32"}
-_OWN_VARIABLES = re.compile(
-    r".*_VISIBLE_DEVICES|POD_IP|TTS_.*|VLLM_PORT|VLLM_API_KEY|VLLM_OMNI_REPLICA_ID|HF_TOKEN"
-)
+_OWN_VARIABLES = re.compile(r".*_VISIBLE_DEVICES|POD_IP|TTS_.*|VLLM_PORT|VLLM_API_KEY|VLLM_OMNI_REPLICA_ID|HF_TOKEN")
 
 
 def dtype_of(stage: Stage) -> str:
@@ -40,33 +39,23 @@ def _check_number_formats(stage: Stage, findings: Findings) -> None:
     if dtype not in hardware.dtypes and not automatic:
         own = "dtype" in stage.spec.engine_args or "dtype" in stage.spec.unset
         cause = f"{hardware.name} cannot run a stage in {quote(dtype)}"
-        findings.refuse(
-            stage.field_of("dtype") if own else "spec.dtype", cause, f"use {either(hardware.dtypes)}"
-        )
+        findings.refuse(stage.field_of("dtype") if own else "spec.dtype", cause, f"use {either(hardware.dtypes)}")
     method = stage.settings.get("quantization")
     if method is not None and method not in hardware.quantizations:
         fix = f"use {either(hardware.quantizations)}" if hardware.quantizations else "remove it"
-        findings.refuse(
-            stage.field_of("quantization"), f"{hardware.name} has no {quote(method)} kernels", fix
-        )
+        findings.refuse(stage.field_of("quantization"), f"{hardware.name} has no {quote(method)} kernels", fix)
     cache = stage.settings.get("kv_cache_dtype", "auto")
     if cache != "auto" and cache not in hardware.dtypes and not hardware.quantizations:
-        findings.refuse(
-            stage.field_of("kv_cache_dtype"), f"{hardware.name} has no {cache} cache", "remove it"
-        )
+        findings.refuse(stage.field_of("kv_cache_dtype"), f"{hardware.name} has no {cache} cache", "remove it")
     if stage.width > 1 and stage.settings.get("distributed_executor_backend") == "uni":
-        findings.refuse(
-            stage.field_of("distributed_executor_backend"), "uni drives one accelerator", "use mp"
-        )
+        findings.refuse(stage.field_of("distributed_executor_backend"), "uni drives one accelerator", "use mp")
 
 
 def _check_batching(stage: Stage, findings: Findings) -> None:
     settings = stage.settings
     batch, length = settings.get("max_num_batched_tokens"), settings.get("max_model_len")
     if batch is not None and batch < settings.get("max_num_seqs", 1):
-        key = (
-            "max_num_batched_tokens" if "max_num_batched_tokens" in stage.spec.engine_args else "max_num_seqs"
-        )
+        key = "max_num_batched_tokens" if "max_num_batched_tokens" in stage.spec.engine_args else "max_num_seqs"
         findings.refuse(
             stage.field_of(key),
             f"a step of {batch} tokens cannot serve {settings['max_num_seqs']} sequences",

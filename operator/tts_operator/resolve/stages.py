@@ -7,16 +7,16 @@ from tts_operator.api.base import Json
 from tts_operator.api.spec import Spec, StageName, StageSpec
 from tts_operator.api.wording import either
 from tts_operator.catalog.catalog import Catalog
+from tts_operator.catalog.engine import SAMPLING
 from tts_operator.catalog.hardware import Hardware
 from tts_operator.catalog.merge import merged
 from tts_operator.catalog.recipe import Recipe, StageFacts
-from tts_operator.catalog.rules import KeySet, Rule, Tuning
+from tts_operator.catalog.rules import KeySet, Tuning
 from tts_operator.resolve.findings import Findings
 from tts_operator.resolve.keys import KeyChecker, with_floats, without
 from tts_operator.resolve.result import Role
 
 ORDER: tuple[StageName, ...] = ("talker", "codec", "aligner")
-SAMPLING = "default_sampling_params"
 FRACTION = "gpu_memory_utilization"
 TYPED_FIELDS = {
     FRACTION: "gpuMemoryUtilization",
@@ -56,9 +56,7 @@ class Stage:
     @property
     def width(self) -> int:
         """The accelerators that one copy spans."""
-        return int(
-            prod(self.settings.get(key, 1) for key in ("tensor_parallel_size", "pipeline_parallel_size"))
-        )
+        return int(prod(self.settings.get(key, 1) for key in ("tensor_parallel_size", "pipeline_parallel_size")))
 
     @property
     def devices(self) -> range:
@@ -98,9 +96,7 @@ def plan_stages(spec: Spec, recipe: Recipe, catalog: Catalog, findings: Findings
                 findings.refuse(f"spec.stages.{name}", f"{recipe.name} has no {name} stage", "remove it")
         elif given is not None or name != "aligner":
             given = given or StageSpec()
-            role: Role = (
-                "engine" if spec.topology == "Colocated" else "codec" if name == "codec" else "talker"
-            )
+            role: Role = "engine" if spec.topology == "Colocated" else "codec" if name == "codec" else "talker"
             hardware = _hardware(spec, recipe, name, given, catalog, findings)
             defaults = default_tuning(recipe, name, hardware)
             facts = recipe.stages[name]
@@ -155,5 +151,4 @@ def _settings(stage: Stage, spec: Spec, catalog: Catalog, findings: Findings) ->
     if spec.dtype is not None:
         own.setdefault("dtype", spec.dtype)
     settings = merged(without(stage.defaults.settings, stage.spec.unset, stage.where, findings), own)
-    sampling = Rule.model_construct(type="map", keys=catalog.engine.sampling_keys.rules)
-    return with_floats(settings, keys.rules | {SAMPLING: sampling})
+    return with_floats(settings, catalog.engine.stage_rules(stage.facts.rules))

@@ -1,0 +1,108 @@
+"""The canary's requests pass upstream's request model and each model's adapter."""
+
+import asyncio
+from types import SimpleNamespace
+
+import pytest
+from vllm_omni.entrypoints.openai.protocol.audio import OpenAICreateSpeechRequest, StreamingSpeechSessionConfig
+from vllm_omni.entrypoints.openai.serving_speech import OmniOpenAIServingSpeech
+
+from e2e.upstream.oracle import CATALOG, rendered, start
+from tts_operator.api.canary import CanaryOrder, CanarySettings
+from tts_operator.canary.asking.plan import Planner, body
+from tts_operator.canary.asking.transports import HTTP_FIELDS
+
+MOSS_GUESSES = {
+    "moss-tts": "tts",
+    "moss-ttsd-v1.0": "ttsd",
+    "moss-tts-realtime": "realtime",
+    "moss-tts-local-v1.5": "local",
+    "moss-soundeffect": "sound_effect",
+    "moss-voicegenerator": "voice_generator",
+    "moss-tts-nano": None,
+}
+ON_THE_HUB = [name for name, recipe in CATALOG.recipes.items() if recipe.hub_id]
+MISLEADING_SOURCES = [
+    None,
+    {"hub": {"repo": "local/realtime-ttsd-base"}},
+    {"persistentVolumeClaim": {"claimName": "local", "subPath": "realtime/voice-design"}},
+]
+
+
+@pytest.fixture
+def serve(tmp_path, monkeypatch):
+    """The real speech handler over the resolved stages. A checkpoint's speakers are all that is made up."""
+    monkeypatch.setenv("SPEAKER_SAMPLES_DIR", str(tmp_path / "speakers"))
+
+    def serve(variant, source=None):
+        resolved = rendered({"model": {"variant": variant, "source": source}, "hardware": "H100"})
+        started = start(resolved.engines[0], tmp_path)
+        speakers = {name: index for index, name in enumerate(CATALOG.recipe(variant).built_in_voices)}
+        model_config = SimpleNamespace(
+            model=resolved.engines[0].argv[2],
+            hf_config=SimpleNamespace(talker_config={"spk_id": speakers}),
+            allowed_local_media_path="",
+            allowed_media_domains=started.args.allowed_media_domains,
+        )
+        client = SimpleNamespace(
+            model_config=model_config, stage_configs=started.stages, renderer=None, input_processor=None
+        )
+        return resolved, OmniOpenAIServingSpeech(engine_client=client, models=None, request_logger=None)
+
+    return serve
+
+
+def canary_requests(resolved, language):
+    settings = CanarySettings(language=language)
+    order = CanaryOrder(url="unused", model_name=resolved.model_name, profile=resolved.speech, settings=settings)
+    for wave in Planner(order, seed=1).waves():
+        for request in wave.requests:
+            fields = body(request, order)
+            if request.transport == "websocket":
+                assert fields.keys() - {"input"} <= StreamingSpeechSessionConfig.model_fields.keys()
+                StreamingSpeechSessionConfig.model_validate(fields)
+            # Upstream drops a field that it does not know.
+            assert fields.keys() <= OpenAICreateSpeechRequest.model_fields.keys()
+            yield OpenAICreateSpeechRequest.model_validate(fields | HTTP_FIELDS.get(request.transport, {}))
+
+
+@pytest.mark.parametrize("source", MISLEADING_SOURCES, ids=["own", "fine-tune", "volume"])
+@pytest.mark.parametrize("variant", ON_THE_HUB)
+def test_the_adapter_knows_the_variant_and_accepts_the_canary(serve, variant, source):
+    resolved, server = serve(variant, source)
+    if variant in MOSS_GUESSES:
+        assert server._adapter._moss_variant == MOSS_GUESSES[variant]
+    else:
+        assert server._adapter._get_model_variant() == resolved.speech.request["task_type"]
+    requests = [request for language in ("en", "zh") for request in canary_requests(resolved, language)]
+    assert len(requests) >= 16
+    assert [server._validate_tts_request(request) for request in requests] == [None] * len(requests)
+
+
+@pytest.mark.parametrize("variant", ON_THE_HUB)
+def test_the_adapter_would_refuse_a_bare_request(serve, variant):
+    _, server = serve(variant)
+    assert server._validate_tts_request(OpenAICreateSpeechRequest(input="Hello there.", voice="nobody"))
+
+
+def test_upstream_decodes_the_reference_clips_with_no_domain_allowed(serve):
+    resolved, server = serve("qwen3-tts-1.7b-base")
+    clips = {request.ref_audio for request in canary_requests(resolved, "en")}
+    assert len(clips) == 2
+    for clip in clips:
+        samples, rate, *_ = asyncio.run(server._resolve_ref_audio(clip))
+        assert 1 <= len(samples) / rate <= 30
+
+
+def test_every_language_name_is_upstreams(serve):
+    resolved, server = serve("qwen3-tts-1.7b-customvoice")
+    assert set(resolved.speech.language_names.values()) == set(server._adapter.capabilities.supported_languages) - {
+        "Auto"
+    }
+
+
+def test_easymagpies_requests_fit_the_request_model():
+    source = {"persistentVolumeClaim": {"claimName": "converted"}}
+    resolved = rendered({"model": {"variant": "easymagpie", "source": source}, "hardware": "H100"})
+    # Its plugin refuses a voice beside a reference, and takes a default speaker when given neither.
+    assert {(request.voice, request.ref_audio) for request in canary_requests(resolved, "en")} == {(None, None)}

@@ -1,0 +1,86 @@
+import re
+from pathlib import Path
+
+import pytest
+
+import tts_operator
+from tts_operator.catalog import BadCatalog, UnknownVariant
+from tts_operator.catalog.load import load_catalog
+
+
+@pytest.fixture
+def load(tmp_path):
+    def load(text):
+        (tmp_path / "own.yaml").write_text(text)
+        return load_catalog(tmp_path)
+
+    return load
+
+
+def test_a_known_name_patches_that_entry_alone(load):
+    catalog = load("""
+        kind: Hardware
+        name: H100
+        runtimeClass: nvidia
+        nodeLabels: {pool: [fast], nvidia.com/gpu.product: null}
+    """)
+    h100, h200 = catalog.hardware["H100"], catalog.hardware["H200"]
+    assert (h100.runtime_class, h100.node_labels["pool"], h100.resource) == ("nvidia", ["fast"], "nvidia.com/gpu")
+    assert "nvidia.com/gpu.product" not in h100.node_labels
+    assert (h200.runtime_class, "pool" in h200.node_labels) == (None, False)
+
+
+def test_a_new_recipe_extends_a_built_in_one(load):
+    catalog = load("{kind: Recipe, name: house, extends: moss-tts, stages: {talker: {settings: {max_num_seqs: 2}}}}")
+    settings = catalog.recipe("House").stages["talker"].settings
+    assert (settings["max_num_seqs"], settings["max_model_len"]) == (2, 4096)
+    assert catalog.recipe("OpenMOSS-Team/MOSS-TTS").name == "moss-tts"
+
+
+def test_a_mounted_configmap(tmp_path):
+    (tmp_path / "..2026").mkdir()
+    (tmp_path / "..2026/own.yaml").write_text("{kind: Hardware, name: Ascend310P, runtimeClass: ascend}")
+    (tmp_path / "..data").symlink_to("..2026")
+    (tmp_path / "own.yaml").symlink_to("..data/own.yaml")
+    assert load_catalog(tmp_path).hardware["Ascend310P"].runtime_class == "ascend"
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("name: a", "kind: it is missing or unknown"),
+        ("kind: Recipe", "name: it is required"),
+        ("kind: [", "not YAML"),
+        ("{kind: Recipe, name: a}", "pipeline: it is required"),
+        ("{kind: Recipe, name: a, extends: b}", 'no Recipe is named "b"'),
+        ("{kind: Recipe, name: a, extends: b}\n---\n{kind: Recipe, name: b, extends: a}", "break the circle"),
+        ("{kind: Hardware, name: CPU}\n---\n{kind: Hardware, name: CPU}", "keep one"),
+        ("{kind: Hardware, name: H100, runtimeClas: a}", "did you mean runtimeClass?"),
+        ("{kind: Hardware, name: A100, extends: H100}", "is not a choice here"),
+        ("{kind: Engine, name: other, extends: vllm-omni}", "there is one Engine"),
+        ("{kind: Recipe, name: moss-tts, stages: {talker: null}}", "add stages.talker"),
+        ("{kind: Recipe, name: moss-tts, stages: {codec: {memory: {share: 2}}}}", "stages.codec.memory.share"),
+        ("{kind: Recipe, name: moss-tts, stages: {codec: {settings: {max_num_seqs: many}}}}", "a whole number"),
+        ("{kind: Recipe, name: moss-tts, stages: {codec: {settings: {max_seqs: 1}}}}", "did you mean max_num_seqs?"),
+        ("{kind: Recipe, name: moss-tts, chunks: {settings: {frames: 1}}}", "chunks.settings.frames"),
+        ("{kind: Hardware, name: H100, stages: {codec: {settings: {enforce_eager: 1}}}}", "true or false"),
+    ],
+)
+def test_a_bad_file_is_named_with_its_fault(load, text, words):
+    with pytest.raises(BadCatalog, match=rf"own\.yaml: .*{re.escape(words)}"):
+        load(text)
+
+
+def test_a_missing_folder(tmp_path):
+    with pytest.raises(BadCatalog, match="absent: No such file"):
+        load_catalog(tmp_path / "absent")
+
+
+def test_the_nearest_variant_is_suggested():
+    with pytest.raises(UnknownVariant, match="did you mean moss-tts-realtime"):
+        load_catalog().recipe("moss-realtime")
+
+
+def test_the_code_names_no_model():
+    sources = Path(tts_operator.__file__).parent.rglob("*.py")
+    assert [path.name for path in sources if re.search(r"(?i)\b(qwen|moss|easymagpie|piper)", path.read_text())] == []

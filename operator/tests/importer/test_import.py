@@ -1,0 +1,104 @@
+import pytest
+import yaml
+from typer.testing import CliRunner
+
+from tts_operator.cli.main import app
+
+BASE = """
+dtype: float16
+connectors:
+  link: {name: SharedMemoryConnector, extra: {codec_chunk_frames: 10, codec_streaming: true, made_up: 1}}
+stages:
+  - stage_id: 0
+    devices: "4"
+    max_num_seqs: 8
+    default_sampling_params: {temperature: 0.5, top_k: 9, max_tokens: 99}
+    output_connectors: {to_stage_1: link}
+  - {stage_id: 1, devices: "4", enforce_eager: false}
+platforms:
+  rocm:
+    stages: [{stage_id: 1, enforce_eager: true, max_num_seqs: 2}]
+"""
+
+
+@pytest.fixture
+def run(tmp_path):
+    (tmp_path / "base.yaml").write_text(BASE)
+
+    def run(overlay, *options, hardware="H100"):
+        (tmp_path / "own.yaml").write_text(f"base_config: base.yaml\n{overlay}")
+        arguments = [str(tmp_path / "own.yaml"), "--variant", "qwen3-tts-1.7b-base", "--hardware", hardware]
+        return CliRunner().invoke(app, ["import", *arguments, *options], catch_exceptions=False)
+
+    return run
+
+
+def spec(result):
+    assert result.exit_code == 0, result.output
+    return yaml.safe_load(result.stdout)["spec"]
+
+
+def test_an_overlay_merges_and_the_platform_block_wins(run):
+    overlay = "stages: [{stage_id: 0, default_sampling_params: {top_k: 3}}, {stage_id: 1, max_num_seqs: 5}]"
+    on_cuda, on_rocm = spec(run(overlay)), spec(run(overlay, hardware="mi300x"))
+    assert on_cuda["stages"]["talker"]["samplingParams"] == {"temperature": 0.5, "top_k": 3, "max_tokens": 99}
+    assert [it["stages"]["codec"]["maxNumSeqs"] for it in (on_cuda, on_rocm)] == [5, 2]
+    assert on_rocm["stages"]["codec"]["engineArgs"] == {"dtype": "float16", "enforce_eager": True}
+
+
+def test_defaults_that_the_file_lacks_are_unset_and_dead_keys_are_named(run):
+    result = run("max_num_seqs: 3")
+    imported = spec(result)
+    assert imported["modelRunner"] == "v1"
+    assert "default_sampling_params.min_tokens" in imported["stages"]["talker"]["unset"]
+    assert imported["connectors"][0]["extra"] == {"codec_chunk_frames": 10}
+    assert "codec_left_context_frames" in imported["connectors"][0]["unset"]
+    for key in ("codec_streaming", "made_up", "left out max_num_seqs"):
+        assert key in result.stderr
+
+
+def test_devices_are_counted_from_the_pods_first(run):
+    stages = spec(run('stages: [{stage_id: 1, runtime: {devices: "6,7", num_replicas: 2}}]'))["stages"]
+    assert ("device" in stages["talker"], stages["codec"]["device"], stages["codec"]["replicas"]) == (False, 1, 2)
+
+
+def test_escaped_text_is_text_again(run):
+    imported = spec(run(r"stages: [{stage_id: 0, engine_extras: {hf_overrides: {a: '\${b}'}}}]"))
+    assert imported["stages"]["talker"]["engineArgs"]["hf_overrides"] == {"a": "${b}"}
+
+
+def test_a_key_can_be_let_through(run):
+    overlay = "stages: [{stage_id: 0, newer: 1}]"
+    assert run(overlay).exit_code == 2
+    assert spec(run(overlay, "--allow-key", "newer"))["stages"]["talker"]["engineArgs"]["newer"] == 1
+
+
+@pytest.mark.parametrize(
+    ("overlay", "words"),
+    [
+        ("pipeline: moss_tts_delay", "choose another --variant"),
+        ("stage_args: []", "no longer reads"),
+        ("stages: 3", "write a list"),
+        ("stages: [{devices: '0'}]", "stage_id"),
+        ("stages: [{stage_id: 0, default_sampling_params: 3}]", "write a map"),
+        ("stages: [{stage_id: 1, async_chunk: false}]", "disagree"),
+        ("stages: [{stage_id: 1, devices: '0,0', num_replicas: 2}]", "successive cards"),
+        ("stages: [{stage_id: 1, devices: '1,2'}]", "lists 2 and the stage needs 1"),
+        ("stages: [{stage_id: 1, input_connectors: {from_stage_0: other}}]", "not defined"),
+        ("stages: [{stage_id: 0, max_num_seqs: '${oc.env:N}'}]", "write the value itself"),
+        ("stages: [{stage_id: 0, max_num_seqs: 0}]", "spec.stages.talker.maxNumSeqs"),
+        ("connectors: {link: {name: Pigeon}}", "no class is named"),
+    ],
+)
+def test_refusals(run, overlay, words):
+    result = run(overlay)
+    assert (result.exit_code, result.stdout) == (2, "")
+    assert words in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("base", "words"), [("base_config: own.yaml", "a circle"), ("base_config: gone", "No such file")]
+)
+def test_a_broken_chain(run, tmp_path, base, words):
+    (tmp_path / "base.yaml").write_text(base)
+    assert words in run("").stderr

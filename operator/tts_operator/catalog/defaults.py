@@ -1,0 +1,39 @@
+"""Holds the defaults in recipe files to the rules that a spec's settings meet."""
+
+from collections.abc import Iterator
+
+from tts_operator.api.base import Json
+from tts_operator.api.wording import field_path, nearest, quote
+from tts_operator.catalog.engine import EngineFacts
+from tts_operator.catalog.hardware import Hardware
+from tts_operator.catalog.recipe import Recipe
+from tts_operator.catalog.rules import Rule
+
+
+def recipe_faults(recipe: Recipe, engine: EngineFacts) -> Iterator[str]:
+    for name, stage in recipe.stages.items():
+        rules = engine.stage_rules(stage.rules)
+        yield from _faults(stage.settings, rules, f"stages.{name}.settings")
+        for place, tuning in stage.per.items():
+            yield from _faults(tuning.settings, rules, f"stages.{name}.per.{place}.settings")
+    yield from _faults(recipe.chunks.settings, recipe.chunks.rules, "chunks.settings")
+
+
+def hardware_faults(hardware: Hardware, engine: EngineFacts) -> Iterator[str]:
+    for name, tuning in hardware.stages.items():
+        yield from _faults(tuning.settings, engine.stage_rules({}), f"stages.{name}.settings")
+
+
+def _faults(settings: Json, rules: dict[str, Rule], parent: str) -> Iterator[str]:
+    for key, value in settings.items():
+        where = f"{parent}.{field_path([key])}"
+        if key not in rules:
+            guess = nearest(key, rules)
+            yield f"{where}: no rule describes this key; {f'did you mean {guess}?' if guess else 'add one to `rules`'}"
+        elif fault := rules[key].fault(value):
+            yield f"{where}: {quote(value)} {fault[0]}; {fault[1]}"
+        elif (inner := rules[key].keys) is not None:
+            yield from _faults(value, inner, where)
+        elif item_rule := rules[key].items:
+            items = value if isinstance(value, dict) else {str(index): item for index, item in enumerate(value)}
+            yield from _faults(items, dict.fromkeys(items, item_rule), where)

@@ -1,0 +1,1 @@
+"""Turns an existing vLLM-Omni deploy config into a TTSDeployment."""
