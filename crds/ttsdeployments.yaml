@@ -624,8 +624,8 @@ spec:
                     x-kubernetes-int-or-string: true
                   startupTimeout:
                     default: 20m
-                    description: How long a scheduled pod may take to become Ready. It also sets the engine's timeouts
-                      and the probes.
+                    description: How long a pod may take to get its image and models, and then again to be Ready.
+                      It drives the probes too.
                     maxLength: 20
                     minLength: 2
                     pattern: ^([0-9]{1,4}h)?([0-9]{1,5}m)?([0-9]{1,6}s)?$

@@ -99,7 +99,9 @@ class Callers:
         async for frame in socket:
             if frame.type is aiohttp.WSMsgType.BINARY:
                 pcm += frame.data
-            elif frame.type is not aiohttp.WSMsgType.TEXT or frame.json()["type"] == "error" or frame.json().get("error"):
+            elif (
+                frame.type is not aiohttp.WSMsgType.TEXT or frame.json()["type"] == "error" or frame.json().get("error")
+            ):
                 raise ValueError(f"the socket gave {frame.data}")
             elif frame.json()["type"] == "session.done":
                 return self._clip(text, pcm)

@@ -105,7 +105,9 @@ class Subject:
 
     def pods(self, role: str = "engine", revision: str | None = None) -> list[Json]:
         """Terminating ones included."""
-        return self.children("pods", f"{labels.COMPONENT}={role}" + (f",{labels.REVISION}={revision}" if revision else ""))
+        return self.children(
+            "pods", f"{labels.COMPONENT}={role}" + (f",{labels.REVISION}={revision}" if revision else "")
+        )
 
     def events(self) -> list[Json]:
         selector = f"--field-selector=involvedObject.kind={labels.KIND},involvedObject.name={self.name}"

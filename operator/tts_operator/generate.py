@@ -15,7 +15,7 @@ def generated_files() -> dict[str, str]:
     )
     return {
         "crds/ttsdeployments.yaml": crd,
-        "crds/ttsdeployment.schema.json": json.dumps(json_schema(), indent=2) + "\n",
+        "schema/ttsdeployment.json": json.dumps(json_schema(), indent=2) + "\n",
         # Helm reads nothing outside a chart's folder.
         "charts/tts-operator/files/ttsdeployments.yaml": crd,
         "docs/api.md": api_reference(),

@@ -15,7 +15,7 @@ _HEAD = f"""# API reference
 
 `{labels.API_VERSION}`, kind `{labels.KIND}`, short name `tts`. {DESCRIPTION}
 Its name starts with a letter and has at most {labels.MAX_NAME_LENGTH} lower-case letters, digits and hyphens.
-`crds/ttsdeployment.schema.json` is the same schema for editors and CI.
+`schema/ttsdeployment.json` is the same schema for editors and CI.
 """
 
 

@@ -197,7 +197,7 @@ class RolloutSpec(Model):
     max_unavailable: Amount = 0
     """Replicas that may be missing during a rollout. It counts as at least 1 when `maxSurge` is 0."""
     startup_timeout: Duration = "20m"
-    """How long a scheduled pod may take to become Ready. It also sets the engine's timeouts and the probes."""
+    """How long a pod may take to get its image and models, and then again to be Ready. It drives the probes too."""
     drain_timeout: Duration = "2m"
     """How long a stopping pod waits for its requests and streams to end."""
     approval: Literal["Automatic", "Manual"] = "Automatic"

@@ -4,4 +4,6 @@ import typer
 
 from tts_operator.cli.operate import operator
 
-typer.run(operator)
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+app.command()(operator)
+app()

@@ -57,6 +57,8 @@ async def watch(client: Client, namespaces: Sequence[str], observe: Observer, st
         registry=registry,
         settings=settings,
         standalone=True,
+        # Unused without peering, but kopf would otherwise look up a user name, which our UID lacks.
+        identity=cast(Any, "tts-operator"),
         clusterwide=not namespaces,
         namespaces=namespaces,
         stop_flag=stop,

@@ -12,7 +12,7 @@ from tts_operator.resolve.result import Engine, Images, Resolved, Variable
 CONTAINER = "engine"
 _STARTUP_PERIOD = 2
 # Lets the launcher give up first, since it can say why and the kubelet cannot.
-_MARGIN_SECONDS = 30
+MARGIN_SECONDS = 30
 
 
 def launcher_command(verb: str) -> list[str]:
@@ -37,7 +37,7 @@ def pod_template(
     peers = labels.for_children(name) | {labels.REVISION: revision, labels.COMPONENT: engine.role}
     volumes, mounts = volumes_and_mounts(resolved, engine, config_map, launcher_map)
     spec = pod_basics() | {
-        "terminationGracePeriodSeconds": seconds(resolved.spec.rollout.drain_timeout) + _MARGIN_SECONDS,
+        "terminationGracePeriodSeconds": seconds(resolved.spec.rollout.drain_timeout) + MARGIN_SECONDS,
         "topologySpreadConstraints": [
             {
                 "maxSkew": 1,
@@ -76,7 +76,7 @@ def _container(resolved: Resolved, engine: Engine) -> Json:
     ports = [{"name": "probes", "containerPort": labels.PROBE_PORT}]
     if engine.role != "codec":
         ports.insert(0, {"name": "http", "containerPort": labels.API_PORT})
-    startup_tries = math.ceil((seconds(spec.rollout.startup_timeout) + _MARGIN_SECONDS) / _STARTUP_PERIOD)
+    startup_tries = math.ceil((seconds(spec.rollout.startup_timeout) + MARGIN_SECONDS) / _STARTUP_PERIOD)
     argv = [*engine.argv, *(["--beside", *engine.aligner_argv] if engine.aligner_argv else [])]
     return {
         "name": CONTAINER,

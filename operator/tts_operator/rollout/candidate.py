@@ -1,6 +1,7 @@
 """The health of the replica on trial."""
 
 from tts_operator.api.status import Phase, Reason, Step, Trial
+from tts_operator.render.pod import MARGIN_SECONDS
 from tts_operator.render.record import Revision
 from tts_operator.rollout import capacity
 from tts_operator.rollout.fleet import Replica, waiting_since
@@ -63,6 +64,10 @@ def _of_pod(state: Pass, revision: Revision, pod: Pod) -> Failure | None:
     since, timeout = waiting_since(pod), revision.startup_seconds
     if pod.failure and state.clock.elapsed(since, min(PATIENCE_SECONDS, timeout)):
         return pod.failure
-    if state.clock.elapsed(since, timeout):
+    # A running launcher keeps the deadline itself, and can quote the engine's log. This is its backstop.
+    if pod.started and state.clock.elapsed(max(since, pod.started), timeout + MARGIN_SECONDS):
         return Failure(Reason.STARTUP_TIMEOUT, f"it was not Ready within rollout.startupTimeout ({timeout} s)")
+    if not pod.started and state.clock.elapsed(since, timeout):
+        cause = f"its image, volumes and models were not in place within rollout.startupTimeout ({timeout} s)"
+        return Failure(Reason.STARTUP_TIMEOUT, f"{cause}. `kubectl describe pod` shows which")
     return None

@@ -15,7 +15,14 @@ _WAITING = {
     "CreateContainerConfigError": (Reason.CONTAINER_CONFIG_ERROR, True),
     "CreateContainerError": (Reason.CONTAINER_CONFIG_ERROR, True),
 }
-_FETCH_REASONS = (Reason.HUB_UNAUTHORIZED, Reason.HUB_UNREACHABLE, Reason.MODEL_NOT_FOUND, Reason.CACHE_FULL)
+_FETCH_REASONS = (
+    Reason.HUB_UNAUTHORIZED,
+    Reason.HUB_UNREACHABLE,
+    Reason.MODEL_NOT_FOUND,
+    Reason.CACHE_FULL,
+    Reason.FETCH_FAILED,
+)
+_LAUNCHER_TIMEOUT = "rollout.startupTimeout ("
 
 
 def diagnose(status: Json) -> Failure | None:
@@ -53,6 +60,8 @@ def _of_exit(name: str, ended: Json) -> Failure:
     evidence = f": {_shorten(message)}" if message else ""
     if ended.get("reason") == "OOMKilled":
         return Failure(Reason.OUT_OF_MEMORY, f"container {name} went over its memory limit{evidence}")
+    if message.startswith(_LAUNCHER_TIMEOUT):
+        return Failure(Reason.STARTUP_TIMEOUT, _shorten(message))
     reason = Reason.OUT_OF_MEMORY if "out of memory" in message.lower() else Reason.CRASHED
     return Failure(reason, f"container {name} exited with {ended.get('exitCode')}{evidence}")
 

@@ -29,6 +29,8 @@ class Pod:
     job: str | None = None
     ip: str | None = None
     scheduled: datetime | None = None
+    started: datetime | None = None
+    """When the engine's container began to run."""
     unschedulable: str | None = None
     """The scheduler's explanation."""
     ready: bool = False

@@ -27,9 +27,10 @@ def patrol(state: Pass) -> None:
     if not (interval and revision and replicas) or status.trial or status.retiring_revision:
         return
 
-    # A pod is at fault only if another has passed since. Otherwise the fault may be the model's or the canary's.
+    # A pod is at fault only if another passed between its failures. Else it may be the model, or the canary.
+    passes = [check.time for check in checks.values() if check.passed]
     for suspect in (check for check in checks.values() if check.failures >= STRIKES):
-        witnessed = any(check.passed and check.time >= suspect.time for check in checks.values())
+        witnessed = any(time < suspect.time for time in passes)
         if witnessed and fleet.ready == fleet.footprint == state.intent.replicas:
             state.plan.evictions += replicas[suspect.pod].pods
             state.note("PodReplaced", f"Pod {suspect.pod} failed {suspect.failures} checks in a row.", warning=True)
@@ -37,7 +38,8 @@ def patrol(state: Pass) -> None:
 
     def urgency(pod: str) -> tuple[bool, datetime, str]:
         check = checks.get(pod)
-        return (not (check and 0 < check.failures < STRIKES), check.time if check else _NEVER, pod)
+        due_again = check and check.failures and any(time > check.time for time in passes)
+        return (not due_again, check.time if check else _NEVER, pod)
 
     head = replicas[min(replicas, key=urgency)].head
     last = max((run.time for run in (status.last_check, status.last_canary) if run), default=_NEVER)

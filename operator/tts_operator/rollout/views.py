@@ -16,6 +16,7 @@ def pod_view(body: Json) -> Pod:
     containers = {
         it["name"]: it for it in status.get("initContainerStatuses", []) + status.get("containerStatuses", [])
     }
+    engine = containers.get(pod.CONTAINER, {})
     reporter = containers.get("canary") or containers.get(fetch.CONTAINER, {})
     created = datetime.fromisoformat(metadata["creationTimestamp"])
     bound = bool(body["spec"].get("nodeName"))
@@ -29,13 +30,14 @@ def pod_view(body: Json) -> Pod:
         created=created,
         ip=status.get("podIP"),
         scheduled=(_time(scheduling.get("lastTransitionTime")) or created) if bound else None,
+        started=_time(engine.get("state", {}).get("running", {}).get("startedAt")),
         unschedulable=None if bound else scheduling.get("message"),
         ready=readiness.get("status") == "True",
         ready_changed=_time(readiness.get("lastTransitionTime")),
         grace_ends=_time(metadata.get("deletionTimestamp")),
         finished=status.get("phase") in ("Succeeded", "Failed"),
         failure=diagnose(status),
-        image=_image_by_digest(body, containers.get(pod.CONTAINER, {}).get("imageID", "")),
+        image=_image_by_digest(body, engine.get("imageID", "")),
         output=reporter.get("state", {}).get("terminated", {}).get("message"),
     )
 

@@ -1,0 +1,153 @@
+"""Each size gets an API server of its own, with no controllers, so that only the operator's work is timed."""
+
+import asyncio
+import json
+import statistics
+import sys
+import time
+from collections.abc import AsyncIterator
+from datetime import UTC, datetime
+
+from e2e import lab
+from e2e.bench.fleet.api import Api, connect
+from e2e.bench.fleet.process import running
+from tts_operator.api import labels
+from tts_operator.api.base import Json
+from tts_operator.api.crd import custom_resource_definition
+from tts_operator.api.status import Status
+from tts_operator.catalog.load import load_catalog
+from tts_operator.cluster import kinds
+from tts_operator.launcher_files import launcher_files
+from tts_operator.render.owner import Owner
+from tts_operator.resolve.result import Images
+from tts_operator.rollout.intent import read_intent
+from tts_operator.rollout.objects import desired
+from tts_operator.rollout.observed import Observed
+from tts_operator.rollout.planner import plan
+
+_EDITS = 100
+_UNRELATED = 5000
+_IDLE_SECONDS = 20
+_CAP = 10
+
+
+def _resource(number: int, namespace: str = "fleet", **spec: object) -> Json:
+    return {
+        "apiVersion": labels.API_VERSION,
+        "kind": labels.KIND,
+        "metadata": {"name": f"voice-{number}", "namespace": namespace},
+        "spec": {"model": {"variant": "qwen3-tts-1.7b-customvoice"}, "hardware": "H100", **spec},
+    }
+
+
+def _same_children(resources: list[Json]) -> list[Json]:
+    catalog, images, children = load_catalog(), Images(), []
+    for resource in resources:
+        owner = Owner(resource["metadata"]["name"], "direct", resource["metadata"]["uid"])
+        observed = Observed(
+            owner=owner, intent=read_intent(resource, catalog, images, launcher_files()), status=Status()
+        )
+        children += desired(observed, plan(observed, datetime.now(UTC)), images, {}).objects
+    return children
+
+
+def _unrelated() -> list[Json]:
+    container = {"name": "app", "image": "app"}
+    shapes: list[Json] = [
+        {"kind": "Pod", "spec": {"containers": [container]}},
+        {"kind": "ConfigMap", "data": {"key": "x" * 2000}},
+    ]
+    return [
+        {"apiVersion": "v1", "metadata": {"name": f"other-{number}", "namespace": "fleet"}} | shapes[number % 2]
+        for number in range(_UNRELATED)
+    ]
+
+
+async def _seconds_until(changes: AsyncIterator[Json], count: int) -> float:
+    """A ReplicaSet is the last child that a resource gets."""
+    started, names = time.monotonic(), set()
+    while len(names) < count:
+        names.add((await anext(changes))["metadata"]["name"])
+    return time.monotonic() - started
+
+
+async def _edit_latencies(api: Api, count: int) -> list[float]:
+    """From the answer to an edit that makes a new revision, to the status write that its pass begins with."""
+    latencies = []
+    async with api.watch(kinds.TTS, "fleet") as changes:
+        for number in range(0, count, max(1, count // _EDITS)):
+            await api.apply([_resource(number, rollout={"token": "edited"})])
+            started = time.monotonic()
+            async for it in changes:
+                if (it["metadata"]["name"], it["status"]["observedGeneration"]) == (f"voice-{number}", 2):
+                    break
+            latencies.append(time.monotonic() - started)
+    return latencies
+
+
+async def _measure(plane: lab.ControlPlane, api: Api, count: int) -> dict[str, float]:
+    figures: dict[str, float] = {}
+    resources = [json.loads(answer) for answer in await api.apply(map(_resource, range(count)))]
+    children = _same_children(resources)
+    async with api.watch(kinds.REPLICA_SET, "direct") as changes:
+        direct, _ = await asyncio.gather(_seconds_until(changes, count), api.apply(children))
+    # The operator would otherwise watch these as well.
+    plane.kubectl("delete", "--raw", kinds.RECORD.path("direct"))
+    for kind in (kinds.CONFIG_MAP, kinds.REPLICA_SET, kinds.SERVICE):
+        plane.kubectl("delete", "--raw", kind.path("direct"))
+
+    async with api.watch(kinds.REPLICA_SET, "fleet") as changes, running(plane.kubeconfig, count) as operator:
+        cpu = operator.cpu_seconds()
+        converging = await _seconds_until(changes, count)
+        await operator.quiet()
+        figures["Applying the children directly, s"] = direct
+        figures["Converging, s"] = converging
+        figures["Converging over applying directly"] = converging / direct
+        figures["Operator CPU while converging, s"] = operator.cpu_seconds() - cpu
+        writes = await api.writes()
+        await asyncio.sleep(_IDLE_SECONDS)
+        figures[f"Writes in {_IDLE_SECONDS} idle seconds"] = await api.writes() - writes
+        latencies = await _edit_latencies(api, count)
+        figures["Edit to first write, 95th percentile, ms"] = statistics.quantiles(latencies, n=20)[-1] * 1000
+        await operator.quiet()
+        figures["Peak memory, MiB"] = operator.peak_mib()
+
+    for suffix, extra in [("", []), (f" beside {_UNRELATED:,} unrelated objects", _unrelated())]:
+        await api.apply(extra)
+        writes = await api.writes()
+        async with running(plane.kubeconfig, count) as operator:
+            await operator.quiet()
+            figures[f"Peak memory of a restart{suffix}, MiB"] = operator.peak_mib()
+        figures[f"Writes of a restart{suffix}"] = await api.writes() - writes
+
+    await api.apply(_resource(number, "capped") for number in range(100))
+    async with running(plane.kubeconfig, count + _CAP) as operator:
+        await operator.quiet()
+    figures[f"Of 100 more, those on trial with room for {_CAP}"] = await api.count(kinds.REPLICA_SET, "capped")
+    return figures
+
+
+async def _run(count: int) -> dict[str, float]:
+    print(f"{count} resources...", file=sys.stderr)
+    with lab.control_plane("fleet", controllers=False) as plane:
+        plane.apply(
+            custom_resource_definition(),
+            *(
+                {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": it}}
+                for it in ("fleet", "direct", "capped")
+            ),
+            {"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": "default", "namespace": "fleet"}},
+        )
+        plane.kubectl("wait", "--for=condition=Established", "crd", "--all")
+        async with connect(str(plane.kubeconfig)) as api:
+            return await _measure(plane, api, count)
+
+
+def main() -> None:
+    results = {count: asyncio.run(_run(count)) for count in map(int, sys.argv[1:] or ["100", "1000"])}
+    print("| Resources | " + " | ".join(f"{count:,}" for count in results) + " |\n|---|" + "---:|" * len(results))
+    for name in next(iter(results.values())):
+        print(f"| {name} | " + " | ".join(f"{round(it[name], 2):g}" for it in results.values()) + " |")
+
+
+main()

@@ -1,0 +1,65 @@
+"""Does to the lab's operator what happens to operators."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from e2e import lab
+from e2e.lab.cluster import NAMESPACE, RELEASE
+from tts_operator.api.base import Json
+
+
+def operator_pods(cluster: lab.Cluster) -> list[Json]:
+    selector = "--selector=app.kubernetes.io/name=tts-operator"
+    pods: list[Json] = cluster.get(f"--namespace={NAMESPACE}", "pods", selector)["items"]
+    return pods
+
+
+def leader(cluster: lab.Cluster) -> str:
+    (lease,) = cluster.get(f"--namespace={NAMESPACE}", "leases")["items"]
+    return str(lease["spec"].get("holderIdentity", ""))
+
+
+def kill_leader(cluster: lab.Lab) -> None:
+    """SIGKILL, through the node's runtime. The pod is then deleted, so that restarts never back off."""
+
+    def running_leader() -> Json | None:
+        name = leader(cluster)
+        return next((pod for pod in operator_pods(cluster) if pod["metadata"]["name"] == name), None)
+
+    pod = lab.wait_until(running_leader, "a leader")
+    container = pod["status"]["containerStatuses"][0]["containerID"].partition("://")[2]
+    cluster.node(pod["spec"]["nodeName"]).run("ctr", "--namespace=k8s.io", "task", "kill", "--signal=KILL", container)
+    cluster.kubectl(f"--namespace={NAMESPACE}", "delete", "pod", pod["metadata"]["name"], "--force")
+
+
+@contextmanager
+def stopped(cluster: lab.Lab) -> Iterator[None]:
+    deployment = (f"--namespace={NAMESPACE}", f"deployment/{RELEASE}")
+    replicas = cluster.get(*deployment)["spec"]["replicas"]
+    # As Helm, whose next upgrade would otherwise conflict over the field.
+    scale = ("patch", *deployment, "--field-manager=helm", "--type=merge", "--patch")
+    cluster.kubectl(*scale, '{"spec": {"replicas": 0}}')
+    try:
+        lab.wait_until(lambda: not operator_pods(cluster), "the operator to stop")
+        yield
+    finally:
+        cluster.kubectl(*scale, f'{{"spec": {{"replicas": {replicas}}}}}')
+        cluster.kubectl("rollout", "status", *deployment)
+
+
+@contextmanager
+def configured(cluster: lab.Lab, values: Json) -> Iterator[None]:
+    """Upgrades the chart with these values, and back again afterwards."""
+    try:
+        _upgrade(cluster, values)
+        yield
+    finally:
+        _upgrade(cluster, {})
+
+
+def _upgrade(cluster: lab.Lab, values: Json) -> None:
+    cluster.install_chart(values)
+    lab.wait_until(
+        lambda: not any("deletionTimestamp" in pod["metadata"] for pod in operator_pods(cluster)),
+        "the earlier operator to end",
+    )

@@ -1,0 +1,91 @@
+"""Talker and codec pods on two nodes that advertise different cards."""
+
+import re
+import urllib.request
+
+import pytest
+
+from e2e import lab
+from e2e.cluster import operators
+from e2e.cluster.hearing import misspoken, speak, wait_for_answer
+from e2e.cluster.subject import faulty, names, piper
+
+SPLIT = {"hardware": "H200", "topology": "Split", "stages": {"codec": {"hardware": "H100", "replicas": 2}}}
+# An admin's overrides, with which the CPU engine is scheduled as a GPU engine would be.
+RECIPES = {
+    **{card.lower(): {"kind": "Hardware", "name": card, "platform": "cpu"} for card in ("H100", "H200")},
+    **{
+        name: {"kind": "Recipe", "name": name, "hardware": ["CPU", "H100", "H200"]}
+        for name in ("piper-24k-mono", "piper-48k-stereo")
+    },
+}
+
+
+@pytest.fixture(scope="module", autouse=True)
+def cards(own_lab):
+    with (
+        own_lab.accelerators("node-1", {"nvidia.com/gpu": 4}, {"nvidia.com/gpu.product": "NVIDIA-H200"}),
+        own_lab.accelerators("node-2", {"nvidia.com/gpu": 8}, {"nvidia.com/gpu.product": "NVIDIA-H100-80GB-HBM3"}),
+        operators.configured(own_lab, {"recipes": RECIPES}),
+    ):
+        yield
+
+
+def assert_placed_and_working(tts, status):
+    assert [(it.role, it.hardware, it.ready) for it in status.stages] == [("talker", "H200", 1), ("codec", "H100", 2)]
+    assert [pod["spec"]["nodeName"] for pod in tts.pods("talker") + tts.pods("codec")] == ["node-1", "node-2", "node-2"]
+    with tts.service() as url:
+        wait_for_answer(url)
+        metrics = urllib.request.urlopen(f"{url}/metrics").read().decode()
+    frames = re.findall(r'^vllm_omni:audio_frames_total\{.*stage="1".*\} (\S+)', metrics, re.MULTILINE)
+    assert [float(count) > 0 for count in frames] == [True, True], "the canary gave both codec pods work"
+
+
+def restarts(pods):
+    return {pod["metadata"]["name"]: pod["status"]["containerStatuses"][0]["restartCount"] for pod in pods}
+
+
+def test_stereo_passes_and_the_loss_of_either_pod_is_survived(tts):
+    def lose(role):
+        pod = tts.pods(role)[0]["metadata"]["name"]
+        tts.kubectl("delete", "pod", pod, "--grace-period=1")
+        tts.wait(lambda status: [it.ready for it in status.stages] == [1, 2], f"a new {role}")
+        with tts.service() as url:
+            wait_for_answer(url)
+            clips = [speak(url, f"The {thing} was left by the door.") for thing in ("parcel", "basket", "ladder")]
+        assert misspoken(clips, 48000, 2) == []
+
+    tts.apply(piper("piper-48k-stereo", **SPLIT))
+    assert_placed_and_working(tts, tts.wait_serving())
+    talker = restarts(tts.pods("talker"))
+    lose("codec")
+    assert restarts(tts.pods("talker")) == talker
+    codecs = names(tts.pods("codec"))
+    lose("talker")
+    assert names(tts.pods("codec")) == codecs
+
+
+@pytest.mark.callers
+def test_mono_passes_and_rolls_out_with_no_lost_request(own_lab, tts, nothing_lost):
+    tts.apply(faulty(own_lab, "none", **SPLIT))
+    first = tts.wait_serving()
+    assert_placed_and_working(tts, first)
+    with nothing_lost(tts):
+        tts.patch(rollout={"token": "second"}, canary={"concurrency": 2})
+        second = tts.wait_serving()
+        assert second.stable_revision != first.stable_revision
+
+        talker = restarts(tts.pods("talker"))
+        tts.patch(stages={"codec": {"replicas": 3}})
+        assert tts.wait_serving().last_canary == second.last_canary
+        assert (restarts(tts.pods("talker")), len(tts.pods("codec"))) == (talker, 3)
+
+
+@pytest.mark.chaos
+def test_a_replica_that_can_be_only_partly_scheduled_gives_its_cards_back(tts):
+    stages = {"codec": {"hardware": "H100", "replicas": 9}}
+    tts.apply(piper(**SPLIT | {"stages": stages}, rollout={"startupTimeout": "40s", "drainTimeout": "5s"}))
+    status = tts.wait(lambda status: status.parked, "the replica to be parked")
+    assert "the codec pod waits for a node with a free H100" in status.condition("Ready").message
+    lab.wait_until(lambda: not tts.pods("talker") + tts.pods("codec"), "its pods to go")
+    assert tts.wait().rejection is None

@@ -1,0 +1,187 @@
+from dataclasses import replace
+
+import pytest
+
+from tests.rollout.world import STARTUP_SECONDS, World, revision, serving
+from tts_operator.api.status import Status
+from tts_operator.rollout.observed import Refusal
+
+
+def kinds(world):
+    return {condition.type: condition.status for condition in world.status.conditions}
+
+
+def test_the_pod_that_was_heard_goes_on_to_serve_and_later_ones_are_pinned_to_its_image():
+    world = World()
+    world.edit("good-cached", replicas=2)
+    world.settle(until=lambda: world.status.phase == "Verifying")
+    (candidate,) = world.live()
+    assert world.selected() == []
+
+    world.settle()
+    assert candidate in world.selected()
+    (workload,) = [it for it in world.objects if it["kind"] == "ReplicaSet"]
+    (container,) = workload["spec"]["template"]["spec"]["containers"]
+    assert container["image"] == "good-cached@sha256:1"
+    assert container["env"] == [{"name": "TTS_PINNED_COMMITS", "value": '{"acme/narrator": "abc"}'}]
+    assert kinds(world) == {"Ready": "True", "Verified": "True", "Available": "True"}
+
+
+def test_no_accelerator_is_asked_for_while_the_cache_fills():
+    world = World()
+    world.edit("good-cached")
+    world.reconcile()
+    assert (world.status.phase, world.asked()) == ("Fetching", {})
+
+
+def test_a_rejected_revision_says_what_was_heard_and_waits():
+    world = serving()
+    world.edit("wrong")
+    world.settle(seconds=86400)
+    assert kinds(world) == {"Ready": "False", "Stalled": "True", "Verified": "False", "Available": "True"}
+    assert 'Asked "red", heard "blue"' in world.status.condition("Stalled").message
+    assert len(world.orders) == 2
+
+    world.edit(replicas=3)
+    assert (world.settle().asked(), len(world.orders)) == ({"good-a": 3}, 2)
+
+
+@pytest.mark.parametrize("change", [{"retry": "again"}, {"canary": {"concurrency": 2}}])
+def test_a_retry_or_other_canary_settings_try_it_again(change):
+    world = serving()
+    world.edit("wrong")
+    world.settle().edit(**change)
+    assert (world.settle().reason(), len(world.orders)) == ("CanaryFailed", 3)
+
+
+def test_three_inconclusive_runs_free_the_candidate():
+    world = serving()
+    world.edit("good-b")
+    for _ in range(12):
+        world.reconcile()
+        world.run_controllers()
+        world.run_kubelet()
+        world.run_jobs(inconclusive=True)
+        world.wait(30)
+    assert (world.reason(), world.asked(), len(world.orders)) == ("CanaryUnavailable", {"good-a": 1}, 1 + 3)
+
+
+def test_a_verdict_on_a_pod_that_has_gone_counts_for_nothing():
+    world = World()
+    world.edit("good-a")
+    world.settle(until=lambda: world.heard)
+    world.delete_pod(world.live()[0].name)
+    assert (len(world.settle().orders), world.status.phase) == (2, "Serving")
+
+
+@pytest.mark.parametrize(
+    ("target", "seconds", "reason"), [("slow", 600, "StartupTimeout"), ("unpullable", 120, "ImagePullFailed")]
+)
+def test_a_candidate_gets_its_time_and_no_more(target, seconds, reason):
+    world = serving()
+    world.edit(target)
+    assert world.settle(seconds=seconds - 1).reason() == "Starting"
+    assert world.settle(seconds=seconds).reason() == reason
+
+
+def test_a_surge_without_a_card_is_not_blamed_and_says_how_to_go_on():
+    world = serving()
+    world.edit("homeless")
+    world.settle(seconds=86400)
+    ready = world.status.condition("Ready")
+    assert (ready.reason, world.status.rejection) == ("Unschedulable", None)
+    assert "a free H100" in ready.message
+    assert "maxSurge to 0" in ready.message
+
+
+def test_a_candidate_that_cannot_start_gives_its_turn_to_others():
+    world = serving()
+    world.edit("homeless")
+    world.settle().wait(301)
+    assert world.reconcile(others_queued=True).queued
+    assert world.asked() == {"good-a": 1}
+
+
+def test_a_queued_trial_takes_no_accelerator():
+    world = World()
+    world.edit("good-a")
+    assert world.reconcile(may_start=False).queued
+    assert (world.reason(), world.workloads) == ("Queued", {})
+
+
+@pytest.mark.parametrize("target", ["wrong", "homeless"])
+def test_a_borrowed_replica_is_given_back(target):
+    world = serving(max_surge=0)
+    world.edit(target)
+    world.reconcile()
+    assert world.asked() == {}
+    assert "the service is down" in world.status.condition("Ready").message
+    world.settle(seconds=STARTUP_SECONDS + 1)
+    assert [(pod.revision, pod.ready) for pod in world.live()] == [("good-a", True)]
+
+
+@pytest.mark.parametrize(
+    ("hold", "release"), [({"approval": "Manual"}, {"promote": "good-b"}), ({"paused": True}, {"paused": False})]
+)
+def test_a_candidate_that_passed_can_be_held(hold, release):
+    world = serving()
+    world.edit("good-b", promote="good-a")
+    world.settle(until=lambda: world.status.phase == "Starting").edit(**hold)
+    world.settle(seconds=86400)
+    assert (world.status.last_canary.revision, world.status.stable_revision) == ("good-b", "good-a")
+    world.edit(**release)
+    assert world.settle().status.stable_revision == "good-b"
+
+
+def test_a_revert_in_mid_shift_needs_no_canary():
+    world = serving(replicas=3)
+    world.edit("good-b")
+    world.settle(until=lambda: world.status.phase == "Shifting").edit("good-a")
+    assert (world.settle().asked(), len(world.orders)) == ({"good-a": 3}, 2)
+
+
+def test_replicas_apply_while_the_spec_is_invalid():
+    world = serving()
+    world.edit(None, replicas=3)
+    assert (world.settle().reason(), world.asked()) == ("InvalidSpec", {"good-a": 3})
+
+
+def test_a_newer_release_changes_no_object_and_says_that_it_could():
+    world = serving()
+    before = world.objects
+    world.intent = replace(world.intent, target=revision("good-a", release=2))
+    assert world.settle().objects == before
+    assert kinds(world)["UpdateAvailable"] == kinds(world)["Ready"] == "True"
+
+
+def test_a_restore_without_status_keeps_serving():
+    world = serving("good-split", replicas=2, codec_pods=2)
+    pods = dict(world.pods)
+    world.status = Status()
+    assert world.settle().status.phase == "Serving"
+    assert world.live(("talker", "codec")) == [pod for pod in pods.values() if pod.role != "canary"]
+
+
+def test_a_revision_whose_record_is_lost_is_left_running_and_can_be_replaced():
+    world = serving(replicas=2)
+    world.records.clear()
+    world.intent = replace(world.intent, target=revision("good-a", release=2))
+    assert (world.settle().reason(), world.asked()) == ("RecordLost", {"good-a": 2})
+    world.edit("good-b")
+    assert world.settle().asked() == {"good-b": 2}
+
+
+def test_a_template_that_the_api_server_refuses_is_an_invalid_spec():
+    world = serving()
+    world.edit("good-b")
+    world.reconcile()
+    world.reconcile(refusal=Refusal("good-b", "dnsPolicy: Unsupported value", invalid=True))
+    assert (world.reason(), world.asked()) == ("InvalidSpec", {"good-a": 1})
+
+
+def test_history_is_bounded():
+    world = serving()
+    for number in range(9):
+        world.edit(f"good-{number}")
+        world.settle()
+    assert list(world.records) == [f"good-{number}" for number in range(3, 9)]
