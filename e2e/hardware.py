@@ -35,7 +35,7 @@ def main() -> int:
     extra = yaml.safe_load(options.spec.read_text()) if options.spec else {}
     specs = []
     for cell in options.cells:
-        variant, hardware, topology, *_ = [*cell.split(":"), "", ""]
+        variant, hardware, topology = [*str(cell).split(":"), "", ""][:3]
         specs.append(
             merged({"model": {"variant": variant}, "hardware": hardware, "topology": topology or "Colocated"}, extra)
         )

@@ -65,7 +65,7 @@ def _unrelated() -> list[Json]:
 
 async def _seconds_until(changes: AsyncIterator[Json], count: int) -> float:
     """A ReplicaSet is the last child that a resource gets."""
-    started, names = time.monotonic(), set()
+    started, names = time.monotonic(), set[str]()
     while len(names) < count:
         names.add((await anext(changes))["metadata"]["name"])
     return time.monotonic() - started

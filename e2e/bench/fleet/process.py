@@ -9,6 +9,8 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from e2e.cluster.hearing import TTSCTL
+
 
 @dataclass(frozen=True)
 class Operator:
@@ -34,7 +36,7 @@ class Operator:
 async def running(kubeconfig: Path, max_trials: int) -> AsyncIterator[Operator]:
     """Yields once it holds the Lease, which leaves Python's start-up out of the timings."""
     process = await asyncio.create_subprocess_exec(
-        *(sys.executable, "-m", "tts_operator.controller", f"--kubeconfig={kubeconfig}"),
+        *(TTSCTL, "operator", f"--kubeconfig={kubeconfig}"),
         *(f"--max-trials={max_trials}", "--lease=default/tts-operator", "--host=127.0.0.1", "--port=0"),
         stderr=asyncio.subprocess.PIPE,
     )
