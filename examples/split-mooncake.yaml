@@ -21,8 +21,8 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: master
-          # Keep to the release of the client in your serving images.
-          image: kvcacheai/mooncake:0.3.13
+          # The release of the client in the serving images. Check that your registry has this tag.
+          image: kvcacheai/mooncake:0.3.12.post1
           command: [mooncake_master, --rpc_port=50051, --enable_http_metadata_server, --http_metadata_server_port=8080]
           ports:
             - {name: master, containerPort: 50051}

@@ -8,6 +8,7 @@ image: easymagpie
 trustRemoteCode: true
 env: {VLLM_PLUGINS: easymagpie_omni}
 onePodOnly: its plugin runs on vLLM-Omni 0.24 and is known to work over shared memory alone
+expandsTextTwice: true
 # With no `voice`, the plugin takes the speaker named eng.
 speech:
   sampleRate: 22050

@@ -82,5 +82,7 @@ def test_the_nearest_variant_is_suggested():
 
 
 def test_the_code_names_no_model():
-    sources = Path(tts_operator.__file__).parent.rglob("*.py")
-    assert [path.name for path in sources if re.search(r"(?i)\b(qwen|moss|easymagpie|piper)", path.read_text())] == []
+    package = Path(tts_operator.__file__).parent
+    naming = [path for path in package.rglob("*.py") if re.search(r"(?i)\b(qwen|moss|magpie|piper)", path.read_text())]
+    # That one credits the source of the canary's reference clips.
+    assert set(naming) <= {package / "canary/asking/references.py"}

@@ -105,6 +105,8 @@ REFUSED = [
     (SPLIT | joined("Yuanrong", host="127.0.0.1"), f"{EXTRA}.host", "own pod"),
     (SPLIT | joined("MooncakeTransferEngine", device_name="$HOME"), f"{EXTRA}.device_name", "stay text"),
     (SPLIT | joined("Yuanrong", host="a") | codec(**EDGE) | {"image": "a/b"}, "image", "two vendors"),
+    ({"variant": "easymagpie", "source": VOLUME, "server": {"modelName": "${a}"}}, "server.modelName", "expand"),
+    ({"variant": "easymagpie", "source": VOLUME} | args(hf_overrides={"a": "${b}"}), "stages.talker", "expand"),
     ({"server": {"modelName": "--help"}}, "server.modelName", "for a flag"),
     ({"server": {"modelName": "a\nb"}}, "server.modelName", "control characters"),
     ({"server": {"modelName": "a\0b"}}, "server.modelName", "NUL"),

@@ -18,6 +18,11 @@ MAX_VALUES = 200_000
 
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _CORE_TAG = "tag:yaml.org,2002:"
+_CULPRITS = {
+    "\t": "indent with spaces, not tabs",
+    "\N{NO-BREAK SPACE}": "replace the no-break spaces near it with plain ones",
+    "```": "remove the Markdown fence",
+}
 _MERGE = object()
 _NO_KEY = object()
 
@@ -86,10 +91,16 @@ def _yaml_documents(text: str) -> list[Any]:
     try:
         return list(_compose(yaml.parse(text, Loader=_LOADER)))
     except yaml.MarkedYAMLError as error:
-        line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
-        raise Unreadable(f"{line}not YAML: {error.problem} {error.context or ''}".strip()) from None
+        line = error.problem_mark.line if error.problem_mark else 0
+        cause = f"{error.problem} {error.context or ''}".strip()
+        raise Unreadable(f"line {line + 1}: not YAML: {cause}{_hint(text, line)}") from None
     except yaml.YAMLError as error:
         raise Unreadable(f"not YAML: {str(error).splitlines()[0]}") from None
+
+
+def _hint(text: str, line: int) -> str:
+    near = "\n".join(text.split("\n", line + 1)[max(line - 2, 0) : line + 1])
+    return next((f"; {fix}" for culprit, fix in _CULPRITS.items() if culprit in near), "")
 
 
 @dataclass

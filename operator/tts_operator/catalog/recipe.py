@@ -79,6 +79,8 @@ class Recipe(Model):
     chunks: Chunks = Chunks()
     one_pod_only: str | None = None
     """Why its stages can be joined by shared memory alone."""
+    expands_text_twice: bool = False
+    """Its engine passes values through OmegaConf again, which no escape in the file survives."""
     unservable: str | None = None
     """Why it cannot serve the speech API."""
 

@@ -14,7 +14,7 @@ from tts_operator.resolve.findings import Findings
 from tts_operator.resolve.memory import fit_memory
 from tts_operator.resolve.placement import check_devices, image, placement
 from tts_operator.resolve.result import Engine, Images, Problem, Resolution, Resolved, Role
-from tts_operator.resolve.serving_checks import check_serving, check_voices
+from tts_operator.resolve.serving_checks import check_serving, check_text_survives, check_voices
 from tts_operator.resolve.source import plan_source
 from tts_operator.resolve.stage_checks import check_stage
 from tts_operator.resolve.stages import Stage, plan_stages
@@ -55,6 +55,7 @@ def _recipe(spec: Spec, catalog: Catalog, findings: Findings) -> Recipe | None:
 def _resolve(spec: Spec, recipe: Recipe, catalog: Catalog, images: Images, findings: Findings) -> Resolved | None:
     source = plan_source(spec, recipe, findings)
     check_voices(spec, recipe, findings)
+    check_text_survives(spec, recipe, findings)
     stages = plan_stages(spec, recipe, catalog, findings)
     pods = _fitted_pods(spec, recipe, stages, findings)
     link = plan_link(spec, recipe, stages, catalog.engine, findings)

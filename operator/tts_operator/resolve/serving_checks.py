@@ -1,5 +1,6 @@
 """Checks of the parts of a spec that do not shape the deploy config."""
 
+import json
 import re
 
 from tts_operator.api.fields import seconds
@@ -63,6 +64,16 @@ def _check_durations(spec: Spec, findings: Findings) -> None:
     if spec.hardware != "CPU" and seconds(spec.rollout.startup_timeout) < _USUAL_START:
         cause = "engines take minutes to start on an accelerator"
         findings.warn("spec.rollout.startupTimeout", cause, "allow at least 5m")
+
+
+def check_text_survives(spec: Spec, recipe: Recipe, findings: Findings) -> None:
+    if not recipe.expands_text_twice:
+        return
+    passed_on = {"spec.server.modelName": spec.server.model_name}
+    passed_on |= {f"spec.stages.{name}": json.dumps(stage) for name, stage in spec.stages.to_json().items()}
+    for where, text in passed_on.items():
+        if "${" in (text or ""):
+            findings.refuse(where, f"the engine of {recipe.name} would expand ${{...}}", "write it without `${`")
 
 
 def check_voices(spec: Spec, recipe: Recipe, findings: Findings) -> None:
