@@ -25,7 +25,7 @@ SHARED_MEMORY = [{"from": "talker", "to": "codec", "type": "SharedMemory"}]
         ("narrator", piper(rollout={"drainTimeout": "soon"}), "spec.rollout.drainTimeout"),
         ("narrator", piper(rollout={"maxSurge": -1}), "spec.rollout.maxSurge"),
         ("narrator", piper(topology="Split", connectors=SHARED_MEMORY), "cannot join two pods"),
-        ("narrator", piper(stages={"codec": {"hardware": "H100"}}), "use topology Split"),
+        ("narrator", piper(stages={"codec": {"hardware": "H100"}}), "or use Split"),
         ("narrator", piper(model={"variant": "piper-24k-mono", "source": {}}), "exactly one of hub"),
         ("narrator", piper(voices=[{"name": "ada", "audio": {}}]), "exactly one of configMapKeyRef"),
         ("1.5b", piper(), "must start with a letter"),

@@ -157,6 +157,7 @@ class History:
         assert [pod.revision for pod in world.selected() if pod.ready] == expected
         assert [pod.revision for pod in world.live()] == expected
         assert status.ready_replicas == len(expected)
+        assert {it.revision for it in world.workloads.values()} <= {status.stable_revision}
         assert len(world.records) <= 6
 
 

@@ -117,17 +117,18 @@ class World:
         for body in rest:
             if self._apply(body, result):
                 yield
-        names = {body["metadata"]["name"] for body in wanted.objects} | wanted.kept_names
+        kept = {(body["kind"], body["metadata"]["name"]) for body in wanted.objects} | wanted.kept
+        held = wanted.kept_revisions
         self.workloads = {
-            name: it for name, it in self.workloads.items() if name in names or it.revision in wanted.kept_revisions
+            name: it for name, it in self.workloads.items() if ("ReplicaSet", name) in kept or it.revision in held
         }
         self.records = {
             name: it
             for name, it in self.records.items()
-            if f"narrator-{name}" in names or name in wanted.kept_revisions
+            if ("ControllerRevision", f"narrator-{name}") in kept or name in held
         }
-        self.jobs = {name: job for name, job in self.jobs.items() if name in names}
-        self.pods = {name: pod for name, pod in self.pods.items() if pod.job is None or pod.job in names}
+        self.jobs = {name: job for name, job in self.jobs.items() if ("Job", name) in kept}
+        self.pods = {name: pod for name, pod in self.pods.items() if pod.job is None or pod.job in self.jobs}
         for pod in result.evictions:
             self.delete_pod(pod.name)
 

@@ -92,13 +92,16 @@ class Reconciler:
         reports_kept = await self._keep_reports(key, observed, result, writer)
         changed = await self._write_status(document, result.status)
         self._metrics.report(key, observed.status, result.status, memory.intent.replicas)
+        doomed = [it for it in related if it.view in result.evictions and not it.leaving]
         try:
-            await self._write_children(key, observed, result, related, writer)
+            await self._write_children(observed, result, related, writer)
+            for pod in doomed:
+                await writer.delete(pod)
         except Refused as error:
             memory.refusal = error.refusal
             raise
         finally:
-            for event in result.events if changed or result.evictions else ():
+            for event in result.events if changed or doomed else ():
                 await post_event(self._client, observed.owner, event, now)
 
         if memory.refusal or changed:
@@ -162,15 +165,10 @@ class Reconciler:
         self._cache.put(kinds.TTS, await self._client.replace(kinds.TTS, document | {"status": wanted}, "/status"))
         return True
 
-    async def _write_children(
-        self, key: Key, observed: Observed, result: Plan, related: list[Entry], writer: Writer
-    ) -> None:
+    async def _write_children(self, observed: Observed, result: Plan, related: list[Entry], writer: Writer) -> None:
         numbers = {it.revision: it.view.number for it in related if it.revision and isinstance(it.view, Record)}
         children = [it for it in related if it.kind.name in kinds.CHILDREN]
         await writer.converge(desired(observed, result, self._images, numbers), children)
-        for pod in result.evictions:
-            if entry := self._cache.get(key, kinds.POD, pod.name):
-                await writer.delete(entry)
 
 
 def _status(document: Json) -> Status:

@@ -43,10 +43,10 @@ class Writer:
         for body in rest:
             await self.ensure(body)
 
-        wanted = {(body["kind"], body["metadata"]["name"]) for body in desired.objects}
+        wanted = {(body["kind"], body["metadata"]["name"]) for body in desired.objects} | desired.kept
         for child in children:
             needed_by_pods = child.revision in desired.kept_revisions and child.kind is not kinds.JOB
-            if not ((child.kind.name, child.name) in wanted or child.name in desired.kept_names or needed_by_pods):
+            if not ((child.kind.name, child.name) in wanted or needed_by_pods):
                 await self.delete(child)
 
     async def ensure(self, body: Json) -> None:

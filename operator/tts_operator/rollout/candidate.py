@@ -42,7 +42,7 @@ def cause_of_failure(state: Pass, revision: Revision, trial: Trial) -> Failure |
     fleet = state.fleet(revision.name)
     all_scheduled = all(pod.scheduled for pod in fleet.live)
     for pod in fleet.pods:
-        if pod.grace_ends or pod.name in trial.stressed_pods:
+        if pod.grace_ends or (trial.step == Step.PASSED and pod.name in trial.stressed_pods):
             continue
         # A Split pod that waits for a peer without a node is not to blame.
         if (all_scheduled or pod.finished) and (failure := _of_pod(state, revision, pod)):

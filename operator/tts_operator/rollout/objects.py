@@ -22,7 +22,8 @@ class Desired:
     """In the order of writing. The Service is first, so it is pinned before an unverified pod can exist."""
     resizes: dict[str, int]
     """ReplicaSets of revisions that are no longer rendered, by name."""
-    kept_names: set[str]
+    kept: set[tuple[str, str]]
+    """Objects that stay as they are, by kind and name."""
     kept_revisions: set[str]
     """Revisions whose objects stay as they are, because pods still need them."""
 
@@ -58,4 +59,6 @@ def desired(observed: Observed, plan: Plan, images: Images, record_numbers: Mapp
     past = sorted(record_numbers.keys() - plan.definitions.keys(), key=record_numbers.__getitem__)[-HISTORY:]
     # A canary's Job stays beside its report, for `kubectl logs`.
     reports = {run.report for run in (status.last_canary, status.last_check) if run and run.report}
-    return Desired(objects, resizes, reports | {record_name(owner, name) for name in past}, unrendered)
+    kept = {(kind, name) for kind in ("Job", "ConfigMap") for name in reports}
+    kept |= {("ControllerRevision", record_name(owner, name)) for name in past}
+    return Desired(objects, resizes, kept, unrendered)

@@ -78,6 +78,9 @@ def _listen(state: Pass, revision: Revision, trial: Trial) -> Progress | None:
     replica = ready_replica(state, revision)
     if not (replica and replica.head):
         return _starting(state, revision)
+    if state.intent.canary.stress:
+        # Noted before the Job exists: the damage stays even if that run is abandoned.
+        _update(state, stressed_pods=sorted({*trial.stressed_pods, *(pod.name for pod in replica.pods)}))
     settings = canary_settings(state).model_dump(mode="json", exclude_defaults=True)
     uids = sorted(pod.uid for pod in replica.pods)
     name = job_name(state, "canary", uids, settings, trial.since, trial.attempt)
@@ -110,8 +113,7 @@ def _accept(state: Pass, revision: Revision, replica: Replica, run: CanaryRun) -
     if commits := fetched_commits(replica.head):
         _pin(state, revision, commits=commits)
     state.note(Reason.CANARY_PASSED, f"Revision {revision.name} passed: {run.message}")
-    stressed = sorted(pod.name for pod in replica.pods) if state.intent.canary.stress else []
-    state.set(trial=Trial(step=Step.PASSED, since=state.clock.now, stressed_pods=stressed))
+    _enter(state, Step.PASSED)
 
 
 def _passed(state: Pass, revision: Revision, trial: Trial) -> Progress | None:
@@ -160,7 +162,11 @@ def _due(state: Pass, trial: Trial) -> bool:
 
 
 def _enter(state: Pass, step: Step, attempt: int = 0) -> None:
-    state.set(trial=Trial(step=step, since=state.clock.now, attempt=attempt))
+    _update(state, step=step, since=state.clock.now, attempt=attempt)
+
+
+def _update(state: Pass, **fields: object) -> None:
+    state.set(trial=Trial.model_validate(dict(state.status.trial or {}) | fields))
 
 
 def _pin(state: Pass, revision: Revision, **pins: dict[str, str]) -> None:
