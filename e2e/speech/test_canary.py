@@ -27,6 +27,7 @@ SEED = 3
 @pytest.fixture
 def engine(shared_engine):
     engine = shared_engine(fault="none", aligner=True, env={"TTS_REMEMBER": "1"})
+    engine.wait_for("Serving")  # As it starts, it forgets any fault that was set.
     yield engine
     engine.set_fault("none")
 
@@ -66,7 +67,7 @@ async def test_each_fault_fails_the_gate_under_its_own_name(engine, fault):
 
 async def test_a_slow_engine_fails_its_limit_and_its_baseline(engine, start_engine):
     slow = start_engine(fault="too_slow")
-    quick = {"language": "de", "prompts": ["Hallo."], "profile": {"transports": ["stream"]}}
+    quick = {"language": "de", "prompts": ["Guten Morgen, liebe Freunde."], "profile": {"transports": ["stream"]}}
     asked = order(slow.url, baseline=engine.url, limits={"realTimeFactor": 2, "slowdown": 1}, **quick)
     await run_gate(order(engine.url, **quick))  # The baseline then answers from memory.
     report = await run_gate(asked)

@@ -7,10 +7,8 @@ waveform bears out is believed, and the rest go to Whisper. The thresholds come 
 
 from dataclasses import dataclass
 
-from rapidfuzz.distance import Levenshtein
-
 from tts_operator.canary import text
-from tts_operator.canary.audio import Audio
+from tts_operator.canary.audio import FRAMES_PER_SECOND, Audio
 from tts_operator.canary.faults import Finding
 from tts_operator.canary.hearing.differences import Difference, differences
 from tts_operator.canary.hearing.levels import edge_levels
@@ -19,11 +17,12 @@ from tts_operator.canary.hearing.seams import Jump
 from tts_operator.canary.recognisers.letters import Spelling
 from tts_operator.canary.recognisers.whisper import Whisper
 
-# Surprise, in nats. Healthy speech in the fitting set reaches 31.
-SLIGHT, DOUBTFUL, LARGE, HUGE = 14, 28, 55, 100
-# Speech takes about 70 ms a letter.
-NO_TIME, LITTLE_TIME = 0.055, 0.075
+# Surprise, in nats. Healthy neural and human speech in the fitting set reaches 33.
+SLIGHT, NOTABLE, DOUBTFUL, LARGE, HUGE = 10, 22, 28, 55, 100
+NO_ROOM, LITTLE_ROOM = 0.8, 1.05
 LOUD_EDGE = 0.35
+# Letters missing, surprise and room that together show a gap. The more of one, the less of the others it takes.
+GAPS = ((3, DOUBTFUL, NO_ROOM), (5, NOTABLE, NO_ROOM), (4, SLIGHT, 0.55), (3, NOTABLE, 0.3))
 
 
 @dataclass(frozen=True)
@@ -32,10 +31,8 @@ class Suspect:
     start: float
     end: float
     surprise: float
-
-    @property
-    def seconds_per_letter(self) -> float:
-        return (self.end - self.start) / max(len(self.difference.asked), 1)
+    room: float
+    """The sound at this place, as a share of what its letters need at the speaker's own pace."""
 
 
 def in_english(prompt: Prompt, audio: Audio, spelling: Spelling, jumps: list[Jump], whisper: Whisper | None) -> Heard:
@@ -44,9 +41,9 @@ def in_english(prompt: Prompt, audio: Audio, spelling: Spelling, jumps: list[Jum
     transcript = " ".join(word.text for word in spelling.words)
     if crossed := prompt.crossed(heard):
         return Heard(transcript, findings=[crossed])
-    suspects = [_weigh(each, prompt, spelling, audio.seconds) for each in differences(prompt.words, heard)]
+    suspects = [_weigh(each, prompt, spelling, audio) for each in differences(prompt.words, heard)]
     believed = [each for each in suspects if _borne_out(each, prompt, audio, jumps)]
-    doubts = [each for each in suspects if each.surprise >= DOUBTFUL]
+    doubts = [each for each in suspects if each.surprise >= (NOTABLE if each.difference.missing >= 3 else DOUBTFUL)]
     opinion = None
     if believed or not whisper:
         believed += [each for each in doubts if each.surprise >= HUGE and each not in believed]
@@ -55,7 +52,7 @@ def in_english(prompt: Prompt, audio: Audio, spelling: Spelling, jumps: list[Jum
             digits = text.has_figures(prompt.text)
             opinion = whisper.transcribe(audio.speech, "en", digits=digits, quick=quick)
             second = differences(prompt.words, text.words(opinion))
-            believed = doubts = [each for each in doubts if _seconded(each, second)]
+            believed = doubts = [each for each in doubts if _seconded(each, second, prompt, spelling)]
             if not doubts or any(each.surprise >= HUGE for each in doubts):
                 break
     if believed and not heard and audio.seconds > 1:
@@ -64,14 +61,18 @@ def in_english(prompt: Prompt, audio: Audio, spelling: Spelling, jumps: list[Jum
     return Heard(transcript, opinion, [prompt.name(each.difference, heard, each.start) for each in believed])
 
 
-def _weigh(difference: Difference, prompt: Prompt, spelling: Spelling, seconds: float) -> Suspect:
+def _weigh(difference: Difference, prompt: Prompt, spelling: Spelling, audio: Audio) -> Suspect:
     heard, place = spelling.words, difference.heard_at
     start = heard[place.start - 1].end if place.start else 0
-    end = heard[place.stop].start if place.stop < len(heard) else seconds
+    end = heard[place.stop].start if place.stop < len(heard) else audio.seconds
+    sounding = audio.levels > 0.12 * audio.level
+    pace = sounding.sum() / max(sum(len(word.text) for word in heard), 1)
+    here = sounding[round(start * FRAMES_PER_SECOND) : round(end * FRAMES_PER_SECOND)].sum()
+    room = float(here / (pace * max(len(difference.asked), 1)))
     surprise = spelling.surprise(difference.asked, start, end)
-    if difference.heard:
+    if difference.heard and room >= NO_ROOM:
         surprise -= sum(_allowance(prompt.tokens, index) for index in difference.asked_at)
-    return Suspect(difference, start, end, surprise)
+    return Suspect(difference, start, end, surprise, room)
 
 
 def _allowance(tokens: list[str], index: int) -> float:
@@ -94,33 +95,39 @@ def _borne_out(suspect: Suspect, prompt: Prompt, audio: Audio, jumps: list[Jump]
     difference, surprise = suspect.difference, suspect.surprise
     if not difference.asked:
         return surprise >= LARGE and len(difference.heard) >= 8
-    if surprise < SLIGHT or difference.missing < 2:
+    if surprise < SLIGHT or difference.missing < 1:
         return False
-    if surprise >= DOUBTFUL and difference.missing >= 4 and suspect.seconds_per_letter < NO_TIME:
+    if any(
+        difference.missing >= letters and surprise >= least and suspect.room < room for letters, least, room in GAPS
+    ):
         return True
-    if suspect.seconds_per_letter >= LITTLE_TIME:
+    cuts = [jump for jump in jumps if suspect.start - 0.04 < jump.at / audio.rate < suspect.end + 0.04]
+    if any(cut.sharpness > 6 and cut.size > 0.15 for cut in cuts):
+        return True
+    if suspect.room >= LITTLE_ROOM:
         return False
+    if surprise >= NOTABLE and any(cut.sharpness > 8 or (cut.sharpness > 3 and cut.size > 0.08) for cut in cuts):
+        return difference.missing >= 2
     opening, closing = edge_levels(audio)
-    return (
-        (difference.asked_at.start == 0 and opening > LOUD_EDGE)
-        or (difference.asked_at.stop == len(prompt.words) and closing > LOUD_EDGE)
-        or any(suspect.start < j.at / audio.rate < suspect.end and j.sharpness > 3.3 and j.size > 0.3 for j in jumps)
-    )
+    if difference.asked_at.stop == len(prompt.words) and closing > LOUD_EDGE:
+        return True
+    return difference.asked_at.start == 0 and opening > LOUD_EDGE and difference.missing >= 2
 
 
-def _seconded(suspect: Suspect, second: list[Difference]) -> bool:
+def _seconded(suspect: Suspect, second: list[Difference], prompt: Prompt, spelling: Spelling) -> bool:
     """Two recognisers that mishear seldom do so alike, so a small difference must be the same in both."""
     ours = suspect.difference
     theirs = [each for each in second if each.touches(ours)]
     edits, missing = sum(each.edits for each in theirs), sum(each.missing for each in theirs)
     if min(edits, ours.edits) < 3:
         return False
-    if min(missing, ours.missing) >= 3 and suspect.seconds_per_letter < LITTLE_TIME:
+    if min(missing, ours.missing) >= 3 and suspect.room < LITTLE_ROOM:
         return True
     if suspect.surprise >= LARGE and edits >= max(4, ours.edits / 2):
         return True
-    return any(_alike(each.heard, ours.heard) and each.edits >= 3 for each in theirs)
-
-
-def _alike(one: str, other: str) -> bool:
-    return Levenshtein.normalized_distance(one, other) <= 0.25
+    reading, place = "", ours.asked_at.start
+    for each in theirs:
+        reading += "".join(prompt.words[place : each.asked_at.start]) + each.heard
+        place = each.asked_at.stop
+    reading += "".join(prompt.words[place : ours.asked_at.stop])
+    return spelling.surprise(reading, suspect.start, suspect.end) < suspect.surprise / 3

@@ -10,7 +10,7 @@ from rapidfuzz import fuzz
 
 from tts_operator.canary import text
 from tts_operator.canary.faults import Fault, Finding
-from tts_operator.canary.hearing.differences import Difference
+from tts_operator.canary.hearing.differences import Difference, differences
 from tts_operator.canary.recognisers.letters import TimedWord
 
 # Likeness runs from 0 to 100. Unrelated sentences score about 35.
@@ -42,6 +42,10 @@ class Prompt:
     def words(self) -> list[str]:
         return text.words(self.text, self.language)
 
+    @property
+    def letters(self) -> str:
+        return _letters(self.text, self.language)
+
     @cached_property
     def tokens(self) -> list[str]:
         return text.tokens(self.text)
@@ -49,9 +53,14 @@ class Prompt:
     def crossed(self, heard: list[str]) -> Finding | None:
         letters = "".join(heard)
         likeness, other = max((fuzz.ratio(letters, _letters(o, self.language)), o) for o in (self.text, *self.others))
-        own = fuzz.ratio(letters, "".join(self.words))
+        own = fuzz.ratio(letters, self.letters)
         if len(letters) < PART_LETTERS or likeness < max(CROSSED_LIKENESS, own + CROSSED_MARGIN):
             return None
+        for rest in differences(text.words(other, self.language), heard):
+            if min(rest.edits, len(rest.heard)) >= 6 and fuzz.partial_ratio(rest.heard, self.letters) >= PART_LIKENESS:
+                return Finding(
+                    fault="spliced", evidence=f'most of it is what {self.others[other]} asked for, "{other}"'
+                )
         return Finding(fault="crossed", evidence=f'it says what {self.others[other]} asked for, "{other}"')
 
     def name(self, difference: Difference, heard: list[str], at: float | None = None) -> Finding:
@@ -72,12 +81,13 @@ class Prompt:
         asked, heard = difference.asked, difference.heard
         first, last = difference.asked_at.start == 0, difference.asked_at.stop == len(self.words)
         if len(heard) >= 2 * len(asked) + 4:
-            own = "".join(self.words)
-            again = len(heard) >= PART_LETTERS and fuzz.partial_ratio(heard, own) >= PART_LIKENESS
+            again = len(heard) >= PART_LETTERS and fuzz.partial_ratio(heard, self.letters) >= PART_LIKENESS
             return "loop" if again else "extra_words"
         if difference.missing < max(2, len(asked) / 4) or (first and last and len(heard) > len(asked) / 2):
             return "wrong_words"
-        return "cut_end" if last else "cut_start" if first else "lost_chunk"
+        if last and asked[-3:] != heard[-3:]:
+            return "cut_end"
+        return "cut_start" if first and asked[:3] != heard[:3] else "lost_chunk"
 
     def _source(self, difference: Difference) -> str | None:
         heard = difference.heard

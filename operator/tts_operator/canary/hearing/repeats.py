@@ -6,7 +6,8 @@ from tts_operator.canary.audio import Audio, Samples, blocks, runs
 from tts_operator.canary.faults import Finding
 
 SHORTEST_SECONDS = 0.06
-WINDOW_SECONDS = 8
+WINDOW_SECONDS = 2
+STANDS_OUT = 6
 LIKENESS = 0.98
 LOOP_SECONDS = 0.7
 
@@ -29,12 +30,15 @@ def repeat(audio: Audio) -> Finding | None:
 def _likely_lags(slope: Samples, rate: int) -> list[int]:
     """Peaks of the autocorrelation, with pitch and loudness flattened out of it first."""
     shortest = int(SHORTEST_SECONDS * rate)
-    size = 1 << (2 * len(slope)).bit_length()
+    size = 1 << (3 * len(slope) // 2).bit_length()
     power = np.abs(np.fft.rfft(np.sign(np.diff(slope)), size)) ** 2
     bands = blocks(power, 64)
     flat = (bands / (bands.mean(axis=1, keepdims=True) + 1e-9)).ravel()
-    likeness = np.fft.irfft(flat, size)[shortest : len(slope) - shortest]
-    return [shortest + int(lag) for lag in np.argpartition(likeness, -4)[-4:]] if len(likeness) > 4 else []
+    likeness = np.fft.irfft(flat, size)[shortest : min(len(slope), size // 2)]
+    if len(likeness) <= 4:
+        return []
+    highest = np.argpartition(likeness, -4)[-4:]
+    return [shortest + int(lag) for lag in highest if likeness[lag] > STANDS_OUT * likeness.std()]
 
 
 def _longest_copy(slope: Samples, lag: int, audio: Audio) -> tuple[float, float, float]:
@@ -44,6 +48,6 @@ def _longest_copy(slope: Samples, lag: int, audio: Audio) -> tuple[float, float,
     energy = (early * early).sum(axis=1) + (late * late).sum(axis=1)
     alike = 2 * (early * late).sum(axis=1) >= LIKENESS * energy
     sounding = blocks(audio.mono[: len(slope) - lag], size).std(axis=1) > 0.1 * audio.level
-    copies = [(end - start, start) for start, end in runs(alike) if sounding[start:end].sum() >= 5]
+    copies = [(end - start, start) for start, end in runs(alike) if sounding[start:end].sum() >= 4]
     length, start = max(copies, default=(0, 0))
     return length / 100, start / 100, lag / audio.rate

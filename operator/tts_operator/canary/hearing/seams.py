@@ -11,7 +11,7 @@ from tts_operator.canary.faults import Finding
 
 SHORTEST_HOLE_SECONDS = 0.02
 LOUD_EDGE = 0.12
-ORDER = 16
+BAND = 17
 SHORTEST_CHUNK_SECONDS = 0.07
 
 
@@ -22,11 +22,18 @@ def hole(audio: Audio) -> Finding | None:
     for start, end in silent[np.diff(silent)[:, 0] >= SHORTEST_HOLE_SECONDS * audio.rate]:
         if start < edge or end > len(samples) - edge:
             continue
-        quieter, louder = sorted(side.std() for side in (samples[start - edge : start], samples[end : end + edge]))
-        if louder > 4 * LOUD_EDGE * audio.level or quieter > LOUD_EDGE / 2 * audio.level:
+        before, after = samples[start - edge : start][::-1] / audio.level, samples[end : end + edge] / audio.level
+        # Some voices begin a sentence with no lead-in, so it takes more to count an abrupt return.
+        loud_return = after.std() > (0.2 if before.std() > 0.05 else 0.7)
+        if (before.std() > LOUD_EDGE and _abrupt(before)) or (loud_return and _abrupt(after)):
             evidence = f"{1000 * (end - start) / audio.rate:.0f} ms of zeros in the middle of a sound"
             return Finding(fault="zeroed_chunk", evidence=evidence, at_seconds=round(start / audio.rate, 2))
     return None
+
+
+def _abrupt(edge: Samples) -> bool:
+    """Whether the samples next to a silence, which come first, are at full strength."""
+    return bool(np.abs(edge[:3]).max() > 0.17 * np.abs(edge).max())
 
 
 @dataclass(frozen=True)
@@ -42,36 +49,31 @@ class Jump:
 
 def jumps(audio: Audio) -> list[Jump]:
     cell = audio.rate // 1000
-    surprises = blocks(np.abs(_unpredictable(audio.mono, 32 * cell)), cell)
+    surprises = blocks(np.abs(_unpredictable(audio.mono, 16 * cell)), cell)
     peaks = surprises.max(axis=1)
     around = sliding_window_view(np.pad(peaks, 13, constant_values=np.inf), 27)
     sharpness = peaks / (np.maximum(around[:, :12].max(axis=1), around[:, 15:].max(axis=1)) + 1e-5)
-    chosen = (sharpness > 1.5) & (peaks >= around[:, 12:15].max(axis=1)) & (peaks > 0.01 * audio.level)
+    chosen = (sharpness > 1.5) & (peaks >= around[:, 12:15].max(axis=1)) & (peaks > 0.002 * audio.level)
     return [
         Jump(int(i * cell + surprises[i].argmax()), float(sharpness[i]), float(peaks[i]) / audio.level)
         for i in np.flatnonzero(chosen)
     ]
 
 
-def _unpredictable(samples: Samples, size: int) -> Samples:
-    """What linear prediction leaves over, block by block."""
-    padded = np.pad(samples.astype(np.float64), (size // 2, 2 * size))
-    count = len(samples) // size + 1
-    windows = sliding_window_view(padded, 2 * size)[::size][:count]
-    power = np.abs(np.fft.rfft(windows * np.hanning(2 * size))) ** 2
-    lags = np.fft.irfft(power)[:, : ORDER + 1]
-    lags[:, 0] = lags[:, 0] * (1 + 1e-7) + 1e-9
-    steps = np.arange(ORDER)
-    weights = np.linalg.solve(lags[:, np.abs(steps[:, None] - steps)], lags[:, 1:, None])[..., 0]
-    history = sliding_window_view(windows[:, size // 2 - ORDER : size // 2 + size - 1], ORDER, axis=1)
-    residue = windows[:, size // 2 : size // 2 + size] - np.einsum("btk,bk->bt", history, weights[:, ::-1])
-    return np.asarray(residue.ravel()[: len(samples)], np.float32)
+def _unpredictable(samples: Samples, hop: int) -> Samples:
+    """Weighs each frequency by how empty the speech leaves it. A lone spike keeps its height."""
+    windows = sliding_window_view(np.pad(samples, (hop // 2, 2 * hop)), 2 * hop)[::hop]
+    spectra = np.fft.rfft(windows * np.hanning(2 * hop).astype(np.float32))
+    power = np.pad(np.abs(spectra) ** 2, ((0, 0), (BAND // 2, BAND // 2)), "reflect")
+    weights = 1 / (sliding_window_view(power, BAND, axis=1).mean(axis=2) + 1e-9)
+    residue = np.fft.irfft(spectra * weights / weights.mean(axis=1, keepdims=True))
+    return np.asarray(residue[:, hop // 2 : hop // 2 + hop].ravel()[: len(samples)], np.float32)
 
 
 def clicks(audio: Audio, found: list[Jump]) -> Finding | None:
     """Lips and plosives click too, but softly, and never in time to the sample."""
     loud = [jump for jump in found if jump.sharpness > 5 and jump.size > 1]
-    audible = sorted((jump for jump in found if jump.size > 0.05), key=lambda jump: -jump.sharpness)
+    audible = sorted((jump for jump in found if jump.size > 0.08), key=lambda jump: -jump.sharpness)
     period, regular = _in_step(audible[:60], audio)
     if regular:
         evidence = f"{len(regular)} clicks, on a grid of {1000 * period / audio.rate:.0f} ms"

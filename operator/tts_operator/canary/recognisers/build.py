@@ -68,11 +68,16 @@ class Graph:
 def _features(g: Graph) -> str:
     """The convolutions are a third of the work. Written as matrix products, they can run in int8 too."""
     layer = "wav2vec2.feature_extractor.conv_layers"
-    x = g.op("MatMul", "windows", g.weights(f"{layer}.0.conv.weight")[:, 0].T)
-    x = g.op("Sub", x, g.op("ReduceMean", x, [0]))
-    spread = g.op("Sqrt", g.op("Add", g.op("ReduceMean", g.op("Mul", x, x), [0]), np.float32(1e-5)))
-    x = g.op("Mul", x, g.op("Div", g.weights(f"{layer}.0.layer_norm.weight"), spread))
-    x = g.gelu(g.op("Add", x, g.weights(f"{layer}.0.layer_norm.bias")))
+    first = g.weights(f"{layer}.0.conv.weight")[:, 0].T
+    # Each channel is normalised over time. Its variance follows from the input's, so the scale goes into
+    # the weights, and the largest tensor is made once.
+    x = g.op("Sub", "windows", g.op("ReduceMean", "windows", [0]))
+    count = g.op("Cast", g.op("Shape", x, end=1), to=onnx.TensorProto.FLOAT)
+    covariance = g.op("Div", g.op("Gemm", x, x, transA=1), count)
+    variance = g.op("ReduceSum", g.op("Mul", g.op("MatMul", covariance, first), first), [0])
+    spread = g.op("Sqrt", g.op("Add", g.op("Abs", variance), np.float32(1e-5)))
+    scaled = g.op("Div", first * g.weights(f"{layer}.0.layer_norm.weight"), spread)
+    x = g.gelu(g.op("Gemm", x, scaled, g.weights(f"{layer}.0.layer_norm.bias")))
     for index in range(1, 7):
         kernel = g.weights(f"{layer}.{index}.conv.weight")
         size = kernel.shape[2]

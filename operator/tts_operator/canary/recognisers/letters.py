@@ -68,6 +68,7 @@ class LetterRecogniser:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # Clips are judged side by side instead.
         options.enable_mem_pattern = False  # It would keep a plan for every length of clip.
+        options.enable_cpu_mem_arena = False  # It would keep the most that it ever needed.
         self._session = onnxruntime.InferenceSession(folder / "model.onnx", options)
         vocabulary = json.loads((folder / "vocab.json").read_bytes())
         self._alphabet = {symbol.lower(): vocabulary[symbol] for symbol in sorted(vocabulary, key=vocabulary.get)}
