@@ -137,6 +137,7 @@ def _build(wanted: Sequence[images.Image]) -> None:
 def _deliver(lab: Lab, wanted: Sequence[images.Image], chart: bool) -> None:
     for image in wanted:
         lab.load(image)
+    lab.drop_old_images()
     if chart:
         with step("installing the chart"):
             lab.install_chart()

@@ -41,6 +41,11 @@ class Lab(hub.ControlPlane):
                 with step(f"loading the {image.name} image"):
                     together(*(partial(node.load, image.export, image.reference) for node in behind))
 
+    def drop_old_images(self) -> None:
+        in_use = self.kubectl("get", "pods,replicasets", "--all-namespaces", "-ojsonpath={..image} {..imageID}")
+        for name in self.nodes:
+            self.node(name).drop_old_images(in_use)
+
     def chart_values(self) -> dict[str, Any]:
         # The tag never changes here, so it is the digest that rolls a rebuilt operator.
         operator = IMAGES["operator"]

@@ -72,6 +72,14 @@ class Node(Host):
         if ctr.returncode:
             raise LabError(f"cannot import {reference} on {self.name}: {errors.decode().strip()}")
 
+    def drop_old_images(self, in_use: str) -> None:
+        """Free the memory of builds that have lost their tag, unless `in_use` mentions their digest."""
+        rows = [line.split() for line in self._ctr("images", "list").splitlines()[1:]]
+        digests = {reference: digest for reference, _, digest, *_ in rows}
+        tagged = {digest for reference, digest in digests.items() if "sha256:" not in reference}
+        if old := [reference for reference, digest in digests.items() if digest not in tagged and digest not in in_use]:
+            self._ctr("images", "remove", *old)
+
     def _ctr(self, *args: str, check: bool = True) -> str:
         return self.run(tool("ctr"), "--namespace=k8s.io", "--connect-timeout=1s", *args, check=check)
 
