@@ -27,5 +27,5 @@ FROM ${BASE}
 COPY --from=tools /opt/venv /opt/venv
 ENV PATH=/opt/venv/bin:$PATH PYTHONUNBUFFERED=1
 USER 65532:65532
-ENTRYPOINT ["python", "-m", "tts_operator.controller"]
+ENTRYPOINT ["ttsctl", "operator"]
 COPY --from=project /project /opt/venv
