@@ -60,16 +60,12 @@ class Client:
     def open(
         self, method: str, path: str, body: bytes | None = None, content_type: str = "application/json"
     ) -> Iterator[http.client.HTTPResponse]:
-        with closing(
-            http.client.HTTPConnection(urlsplit(self.url).netloc, timeout=self.timeout)
-        ) as connection:
+        with closing(http.client.HTTPConnection(urlsplit(self.url).netloc, timeout=self.timeout)) as connection:
             connection.request(method, path, body, {"Content-Type": content_type, **self._authorization})
             with connection.getresponse() as response:
                 yield response
 
-    def call(
-        self, method: str, path: str, body: bytes | None = None, content_type: str = "application/json"
-    ) -> Reply:
+    def call(self, method: str, path: str, body: bytes | None = None, content_type: str = "application/json") -> Reply:
         with self.open(method, path, body, content_type) as response:
             return Reply(response.status, response.headers, response.read())
 
@@ -117,9 +113,7 @@ class Session:
         messages: list[dict[str, Any]] = []
         while not messages or messages[-1]["type"] != kind:
             frame = self.socket.recv(PATIENCE_SECONDS)
-            messages.append(
-                {"type": "binary", "audio": frame} if isinstance(frame, bytes) else json.loads(frame)
-            )
+            messages.append({"type": "binary", "audio": frame} if isinstance(frame, bytes) else json.loads(frame))
         return messages
 
     def say(self, text: str) -> list[dict[str, Any]]:

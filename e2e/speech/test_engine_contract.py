@@ -51,9 +51,7 @@ class Contract:
     def test_the_official_client_lists_the_model_and_gets_speech(self, api):
         with openai.OpenAI(base_url=f"{api.url}/v1", api_key=KEY, max_retries=0) as client:
             assert [model.id for model in client.models.list()] == [MODEL]
-            assert (
-                client.audio.speech.create(model=MODEL, voice="ljspeech", input=SHORT).content[:4] == b"RIFF"
-            )
+            assert client.audio.speech.create(model=MODEL, voice="ljspeech", input=SHORT).content[:4] == b"RIFF"
             with pytest.raises(openai.NotFoundError, match="`other` does not exist"):
                 client.audio.speech.create(model="other", voice="ljspeech", input=SHORT)
 
@@ -108,18 +106,14 @@ class Contract:
 
     def test_a_reference_decides_the_voice(self, api, low_voice):
         assert is_low(low_voice)
-        assert is_low(
-            api.speak(SENTENCE, voice="ljspeech", ref_audio=low_voice.data_uri(), ref_text=SENTENCE)
-        )
+        assert is_low(api.speak(SENTENCE, voice="ljspeech", ref_audio=low_voice.data_uri(), ref_text=SENTENCE))
 
     def test_an_uploaded_voice_is_listed_used_and_deleted(self, api, low_voice):
         assert api.upload("Ada", low_voice.body, ref_text=SENTENCE).json()["success"]
         assert api.upload("Ada", low_voice.body, ref_text=SENTENCE).json()["voice"]["name"] == "Ada"
         listing = api.get("/v1/audio/voices").json()
         assert listing["voices"] == ["ada", "default", "john", "ljspeech"]
-        assert [(voice["name"], voice["ref_text"]) for voice in listing["uploaded_voices"]] == [
-            ("Ada", SENTENCE)
-        ]
+        assert [(voice["name"], voice["ref_text"]) for voice in listing["uploaded_voices"]] == [("Ada", SENTENCE)]
         assert is_low(api.speak(SENTENCE, voice="ada"))
         assert [api.call("DELETE", "/v1/audio/voices/ada").status for _ in range(2)] == [200, 404]
 
@@ -205,8 +199,7 @@ class Contract:
                 session.until("anything")
         assert first[1]["audio"][:4] == b"RIFF"
         assert [
-            (m[0]["sentence_text"], m[0]["utterance_index"], m[0]["sentence_index"])
-            for m in (first, second, again)
+            (m[0]["sentence_text"], m[0]["utterance_index"], m[0]["sentence_index"]) for m in (first, second, again)
         ] == [
             (SHORT, 0, 0),
             ("Come in.", 0, 1),

@@ -19,9 +19,7 @@ FIRST_PORT = 21700
 @pytest.fixture
 def launch(tmp_path):
     with ExitStack() as stack:
-        yield lambda argv, **env: stack.enter_context(
-            engines.Engine(argv, tmp_path, {"TTS_FAULT": "none", **env})
-        )
+        yield lambda argv, **env: stack.enter_context(engines.Engine(argv, tmp_path, {"TTS_FAULT": "none", **env}))
 
 
 def frames_by_replica(api, *replicas):

@@ -82,6 +82,4 @@ class PiperCodec:
                 seconds = min(2 * seconds, longest)
 
     def _pause(self, seconds: float) -> Samples:
-        return ROOM_TONE * np.random.default_rng().standard_normal(
-            round(seconds * self._native_rate), np.float32
-        )
+        return ROOM_TONE * np.random.default_rng().standard_normal(round(seconds * self._native_rate), np.float32)

@@ -34,8 +34,7 @@ def cut(model_file: Path) -> tuple[bytes, bytes]:
     if len(latents) != 1 or len(durations) != 1 or "sid" in inputs:
         raise ValueError("not a single-speaker Piper model")
     model.graph.value_info.extend(
-        onnx.helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, [None] * 3)
-        for name in latents + durations
+        onnx.helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, [None] * 3) for name in latents + durations
     )
     extractor = onnx.utils.Extractor(model)
     encoder = extractor.extract_model(inputs, latents + durations)

@@ -34,9 +34,7 @@ def wav_header(chunk: Chunk, data_bytes: int | None = None) -> bytes:
     """Without a size, the header of a stream."""
     riff, data = (UNKNOWN_SIZE, UNKNOWN_SIZE) if data_bytes is None else (36 + data_bytes, data_bytes)
     block = 2 * chunk.channels
-    layout = struct.pack(
-        "<HHIIHH", 1, chunk.channels, chunk.sample_rate, chunk.sample_rate * block, block, 16
-    )
+    layout = struct.pack("<HHIIHH", 1, chunk.channels, chunk.sample_rate, chunk.sample_rate * block, block, 16)
     return struct.pack("<4sI8sI16s4sI", b"RIFF", riff, b"WAVEfmt ", 16, layout, b"data", data)
 
 

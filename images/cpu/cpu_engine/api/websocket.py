@@ -124,9 +124,7 @@ class Session:
     async def _send_audio(self, utterance: Utterance, config: SessionConfig) -> None:
         pipeline = self._service.pipeline
         if not config.stream_audio:
-            await self._send_bytes(
-                formats.encode(await pipeline.speak_whole(utterance), config.response_format)
-            )
+            await self._send_bytes(formats.encode(await pipeline.speak_whole(utterance), config.response_format))
             return
         words: list[dict[str, Any]] = []
         count, rate = 0, ANNOUNCED_RATE
@@ -146,9 +144,7 @@ class Session:
         self._sent_bytes += len(audio)
         await self._socket.send_bytes(audio)
 
-    async def _send_chunk(
-        self, number: int, audio: bytes, rate: int, words: list[dict[str, Any]] | None
-    ) -> None:
+    async def _send_chunk(self, number: int, audio: bytes, rate: int, words: list[dict[str, Any]] | None) -> None:
         start = self._sent_bytes if words is None else 0
         self._sent_bytes += len(audio)
         await self._send(

@@ -109,9 +109,7 @@ class Head:
         if number == len(self._replicas):
             self._replicas.append(Replica(number))
         replica = self._replicas[number]
-        ports = [
-            await self._allocate(on) for on in (replica.on_handshake, replica.on_input, replica.on_output)
-        ]
+        ports = [await self._allocate(on) for on in (replica.on_handshake, replica.on_input, replica.on_output)]
         link.send(
             replica_id=number,
             host=self._address,
