@@ -10,7 +10,7 @@ imagePullSecrets: []
 
 # The namespaces to serve. Empty means all; with a list, the operator gets Roles there and no ClusterRole.
 watchNamespaces: []
-# How many candidate revisions may hold accelerators at once, across all TTSDeployments.
+# How many candidate revisions may be on trial at once, across all TTSDeployments.
 maxTrials: 10
 # Extra recipes and hardware overrides: a file's name without `.yaml`, and its content as a map or as
 # text. Only text can hold several documents, or the `null` that removes a built-in setting. For example:

@@ -10,7 +10,7 @@ def test_each_is_rejected_with_its_real_cause_and_leaves_no_pod(cluster, namespa
     cases = {
         "typo": (piper("piper-24k-mono-"), "InvalidSpec", "piper-24k-mono"),
         "refused": (piper(podTemplate={"spec": {"dnsPolicy": "Never"}}), "InvalidSpec", "dnsPolicy"),
-        "unknown-field": (piper(podTemplate={"spec": {"affinity": {"node": {}}}}), "InvalidSpec", "affinity.node"),
+        "unknown-field": (piper(podTemplate={"spec": {"dnsConfig": {"node": {}}}}), "InvalidSpec", "dnsConfig.node"),
         "crash": (faulty(cluster, "crash"), "Crashed", "size mismatch"),
         "oom": (faulty(cluster, "oom", podTemplate=starved), "OutOfMemory", "memory"),
         "slow": (faulty(cluster, "never_ready", rollout={"startupTimeout": "30s"}), "StartupTimeout", "30 s"),

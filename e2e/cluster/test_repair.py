@@ -27,6 +27,11 @@ def test_children_are_repaired_under_a_bad_spec_and_serve_without_the_operator(o
     stable = tts.wait_serving().stable_revision
     before, workload = shapes(), f"replicaset/narrator-{stable}"
     template = own_lab.get(f"--namespace={tts.namespace}", workload)["spec"]["template"]
+    tts.patch(rollout={"maxSurge": 0}, podTemplate={"spec": {"dnsPolicy": "Never"}})
+    assert "dnsPolicy" in tts.wait_stalled().message
+    (first,) = tts.endpoints()
+    assert tts.wait().last_canary.pod == first, "no replica is borrowed for a pod that cannot be made"
+
     tts.patch(model={"variant": "no-such-model"})
     assert tts.wait_stalled().reason == "InvalidSpec"
 
@@ -37,7 +42,11 @@ def test_children_are_repaired_under_a_bad_spec_and_serve_without_the_operator(o
     )
     lab.wait_until(lambda: shapes() == before, "the edits to be undone")
 
-    (first,) = names(tts.pods())
+    tts.kubectl("expose", "service/narrator", "--name=theirs")  # It copies our labels.
+    tts.kubectl("delete", "poddisruptionbudget/narrator-engines")
+    lab.wait_until(lambda: tts.children("poddisruptionbudgets"), "a pass")
+    assert names(tts.children("services")) == {"narrator", "theirs"}
+
     tts.kubectl("delete", KINDS, "--selector=app.kubernetes.io/instance=narrator")
     lab.wait_until(lambda: shapes() == before, "the deleted children to be back")
     lab.wait_until(lambda: tts.endpoints() - {first}, "another pod")

@@ -814,6 +814,9 @@ spec:
               retiringRevision:
                 description: The verified revision from which replicas are shifting.
                 type: string
+              backingOut:
+                description: True while a shift that got stuck is undone, to make way for a new spec.
+                type: boolean
               rejection:
                 description: The revision that failed its trial, while the spec still asks for it.
                 properties:

@@ -50,6 +50,13 @@ def test_only_a_change_to_what_we_set_is_drift(edit, drifted):
     assert drift.matches(WANTED, drift.fingerprint(body)) != drifted
 
 
+@pytest.mark.parametrize(("ours", "same"), [(0.5, True), ("0.5", True), ("0.5Ki", False), ("half", False)])
+def test_a_quantity_that_the_server_respells_is_no_drift(ours, same):
+    wanted, seen = stored(1), stored(1)
+    wanted["spec"]["cpu"], seen["spec"]["cpu"] = ours, "500m"
+    assert drift.matches(wanted, drift.fingerprint(seen)) == same
+
+
 class Listing:
     def __init__(self, *services):
         self.services = services

@@ -1,5 +1,8 @@
 import pytest
 
+from tts_operator.render.revision import render_revision
+from tts_operator.resolve.result import Images
+
 
 def engine(**fields):
     return {"spec": {"containers": [{"name": "engine", **fields}]}}
@@ -43,6 +46,8 @@ def test_a_patch_narrows_the_choice_of_node_and_never_loses_the_card(pod):
         ({"spec": {"containers": [{"image": "x"}]}}, "spec.containers[0]", "merged by it"),
         ({"spec": {"containers": [{"name": "vllm", "env": []}]}}, "spec.containers[0]", "'engine'"),
         ({"spec": {"containers": [{"$patch": "replace"}]}}, "spec.containers[0]", "by name"),
+        ({"spec": {"affinity": {"nodeAffinity": []}}}, "spec.affinity.nodeAffinity", "a map"),
+        ({"spec": {"terminationGracePeriodSeconds": 30}}, "spec.terminationGracePeriodSeconds", "drainTimeout"),
         (engine(args=["--x"]), "spec.containers[0].args", "engineArgs"),
         (engine(env=[{"name": "A", "value": 1}]), "spec.containers[0].env[0].value", "quotes"),
         (engine(**{"$patch": "delete"}), "spec.containers[0].$patch", "remove it"),
@@ -58,3 +63,24 @@ def test_mistakes_are_refused_with_field_and_fix(resolution, patch, field, advic
     (problem,) = result.problems
     assert (result.resolved, problem.field) == (None, f"spec.podTemplate.{field}")
     assert advice in problem.fix
+
+
+def test_a_patch_of_any_shape_is_refused_or_rendered(resolution, rendered):
+    def misshapen(node):
+        for wrong in (None, 1, "text", [], [None], [[]], {}, {"$patch": "delete"}, {"$patch": "replace"}):
+            yield wrong
+        for key in node if isinstance(node, dict) else ():
+            yield from (node | {key: it} for it in misshapen(node[key]))
+        for item in node[:1] if isinstance(node, list) else ():
+            yield from ([it] for it in misshapen(item))
+
+    (workload,) = rendered("ReplicaSet")
+    spec = workload["spec"]["template"]["spec"]
+    container = {key: spec["containers"][0][key] for key in ("name", "env", "resources", "volumeMounts")}
+    patch = {key: spec[key] for key in ("affinity", "tolerations", "volumes")} | {"containers": [container]}
+    patch |= {"initContainers": [{"name": "first", "image": "any"}], "imagePullSecrets": [{"name": "any"}]}
+    accepted = 0
+    for it in misshapen({"metadata": {"labels": {"a": "b"}, "annotations": {"a": "b"}}, "spec": patch}):
+        if resolved := resolution(podTemplate=it, cache={"claimName": "cache"}).resolved:
+            accepted += len(render_revision("narrator", resolved, Images(), {}).pods)
+    assert accepted > 100

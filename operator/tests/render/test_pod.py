@@ -38,7 +38,7 @@ def test_the_cache_is_filled_by_a_pod_with_the_engines_proxy_and_no_accelerator(
     job = json.loads(record.fetch_template)
     (container,) = job["spec"]["containers"]
     assert env(container)["HTTPS_PROXY"] == "proxy:3128"
-    assert container["resources"]["limits"].keys() == {"memory"}
+    assert container["resources"]["limits"].keys() == {"cpu", "memory"}
     assert "tts-operator.io/api" not in job["metadata"]["labels"]
     assert "initContainers" not in record.pods[0].fresh_template()["spec"]
 

@@ -67,7 +67,7 @@ def test_a_new_spec_does_not_wait_for_a_shift_that_is_stuck():
     world.settle(until=lambda: world.status.phase == "Shifting")
     stop_scheduling(world)
     world.edit("good-c")
-    world.settle(seconds=400)
+    world.settle(seconds=2 * 300 + 100)  # Stuck one way, and then the other.
     assert (world.status.stable_revision, world.status.candidate_revision) == ("good-a", "good-c")
 
 
@@ -83,3 +83,15 @@ def test_a_pod_on_a_lost_node_does_not_hold_a_rollout_for_ever():
     world.wait(150 + 60)
     world.reconcile()
     assert world.asked() == {"good-b": 1}
+
+
+def test_a_stuck_shift_is_undone_with_no_loss_of_capacity_where_the_old_revision_can_start():
+    world = serving(replicas=6)
+    world.edit("good-b")
+    world.settle(until=lambda: world.status.updated_replicas == 3)
+    fate = world._fate
+    world._fate = lambda pod: {} if pod.revision == "good-b" else fate(pod)
+    world.edit("good-c")
+    served = []
+    world.settle(seconds=3600, until=lambda: served.append(sum(it.ready for it in world.selected())))
+    assert (world.status.stable_revision, min(served)) == ("good-c", 6)

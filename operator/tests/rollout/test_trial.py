@@ -185,3 +185,52 @@ def test_history_is_bounded():
         world.edit(f"good-{number}")
         world.settle()
     assert list(world.records) == [f"good-{number}" for number in range(3, 9)]
+
+
+def test_a_replica_is_borrowed_only_after_a_dry_run_of_the_candidate():
+    world = serving(max_surge=0)
+    world.edit("good-split")
+    world.reconcile()
+    assert [it["metadata"]["name"] for it in world.rehearsals] == [
+        "narrator-good-split-talker-0",
+        "narrator-good-split-codec-0",
+    ]
+    assert world.settle().rehearsals == []
+
+
+def test_a_canary_job_that_stays_refused_gives_the_borrowed_replica_back():
+    world = serving(max_surge=0)
+    world.edit("good-b")
+    world.settle(until=lambda: world.status.phase == "Starting")
+    world.run_jobs = lambda: None
+    refusal = Refusal("good-b", "exceeded quota", invalid=False, since=world.now)
+    assert world.settle(seconds=119, refusal=refusal).asked() == {"good-b": 1}
+    assert world.settle(seconds=120, refusal=refusal).asked() == {"good-a": 1}
+    assert "exceeded quota" in world.status.rejection.message
+
+
+def test_a_candidate_that_no_scheduler_looks_at_gives_the_borrowed_replica_back():
+    world = serving(max_surge=0)
+    world.edit("good-b")
+    run_kubelet = world.run_kubelet
+    world.run_kubelet = lambda: run_kubelet(lambda: "good-b" not in world.asked())
+    assert world.settle(seconds=STARTUP_SECONDS + 1).asked() == {"good-a": 1}
+    assert "no scheduler" in world.status.rejection.message
+
+
+def test_a_queue_behind_it_does_not_make_a_candidate_borrow_again_and_again():
+    world = serving(max_surge=0)
+    world.edit("homeless")
+    world.settle(seconds=86400, others_queued=True)
+    assert world.status.rejection.reason == "Unschedulable"
+    assert [event.reason for event in world.events].count("WaitingForRoom") == 1
+
+
+def test_a_verdict_counts_though_the_load_has_made_the_pod_unready():
+    world = World()
+    world.edit("wrong")
+    world.settle(until=lambda: world.status.phase == "Verifying")
+    (pod,) = world.live()
+    world.pods[pod.name] = replace(pod, ready=False)
+    world.reconcile()
+    assert world.reason() == "CanaryFailed"

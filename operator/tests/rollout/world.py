@@ -103,7 +103,7 @@ class World:
         """Carries a pass out in the controller's order, yielding after each write, where it might be killed."""
         self.plan = result = plan(observed, self.now)
         wanted = desired(observed, result, IMAGES, dict(zip(self.records, itertools.count(1))))
-        self.objects = wanted.objects
+        self.objects, self.rehearsals = wanted.objects, wanted.rehearsals
         self.status = result.status
         self.events += result.events
         yield

@@ -17,6 +17,8 @@ PROBE_PORT = 8001
 NAME = "app.kubernetes.io/name"
 INSTANCE = "app.kubernetes.io/instance"
 COMPONENT = "app.kubernetes.io/component"
+ENGINE_ROLES = ("engine", "talker", "codec")
+"""The components that hold accelerators."""
 MANAGED_BY = "app.kubernetes.io/managed-by"
 REVISION = f"{GROUP}/revision"
 SLOT = f"{GROUP}/replica"

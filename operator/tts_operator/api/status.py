@@ -232,6 +232,8 @@ class Status(Stored):
     """How far the candidate has come."""
     retiring_revision: str | None = None
     """The verified revision from which replicas are shifting."""
+    backing_out: bool | None = None
+    """True while a shift that got stuck is undone, to make way for a new spec."""
     rejection: Rejection | None = None
     """The revision that failed its trial, while the spec still asks for it."""
     revisions: list[RevisionStatus] = []

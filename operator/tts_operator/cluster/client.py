@@ -103,8 +103,8 @@ class Client:
     async def create(self, kind: Kind, body: Json) -> Json:
         return _object(await self.send("POST", kind.path(body["metadata"]["namespace"]), body))
 
-    async def apply(self, kind: Kind, body: Json) -> Json:
-        query = {"fieldManager": labels.MANAGER, "force": "true"}
+    async def apply(self, kind: Kind, body: Json, *, dry_run: bool = False) -> Json:
+        query = {"fieldManager": labels.MANAGER, "force": "true"} | ({"dryRun": "All"} if dry_run else {})
         path = _path(kind, body)
         return _object(await self.send("PATCH", path, body, query=query, content_type="application/apply-patch+yaml"))
 

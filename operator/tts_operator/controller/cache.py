@@ -43,6 +43,8 @@ class Entry:
     uid: str
     version: int
     owner_uid: str | None
+    ours: bool
+    """Labels alone do not say so: `kubectl expose` copies them onto a Service of the user's."""
     revision: str | None
     leaving: bool
     content: bytes
@@ -88,12 +90,15 @@ class Cache:
         if not self.is_behind(kind, metadata):
             return False
         owners = metadata.get("ownerReferences", [])
+        owner_uid = next((it["uid"] for it in owners if it["kind"] == labels.KIND), None)
+        orphan = not owners and labels.CONTENT_HASH in metadata.get("annotations", {})
         entry = Entry(
             kind=kind,
             name=metadata["name"],
             uid=metadata["uid"],
             version=int(metadata["resourceVersion"]),
-            owner_uid=next((it["uid"] for it in owners if it["kind"] == labels.KIND), None),
+            owner_uid=owner_uid,
+            ours=bool(owner_uid or orphan),
             revision=metadata.get("labels", {}).get(labels.REVISION),
             leaving="deletionTimestamp" in metadata,
             content=_pack(body) if kind is kinds.TTS else b"" if kind is kinds.POD else fingerprint(body),

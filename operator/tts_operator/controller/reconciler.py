@@ -98,7 +98,8 @@ class Reconciler:
             for pod in doomed:
                 await writer.delete(pod)
         except Refused as error:
-            memory.refusal = error.refusal
+            standing = memory.refusal and memory.refusal.revision == error.refusal.revision and memory.refusal.since
+            memory.refusal = replace(error.refusal, since=standing or now)
             raise
         finally:
             for event in result.events if changed or doomed else ():
@@ -167,7 +168,7 @@ class Reconciler:
 
     async def _write_children(self, observed: Observed, result: Plan, related: list[Entry], writer: Writer) -> None:
         numbers = {it.revision: it.view.number for it in related if it.revision and isinstance(it.view, Record)}
-        children = [it for it in related if it.kind.name in kinds.CHILDREN]
+        children = [it for it in related if it.kind.name in kinds.CHILDREN and it.ours]
         await writer.converge(desired(observed, result, self._images, numbers), children)
 
 

@@ -21,6 +21,7 @@ _MAX_LOG_BYTES = 1_000_000
 _MAX_EVENT_MESSAGE = 1024
 # The verdict waits behind the copy, so that the report is there when status names it.
 _REPORT_SECONDS = 1.5
+_LATE_REPORT_SECONDS = 5
 
 
 async def post_event(client: Client, owner: Owner, event: Event, now: datetime) -> None:
@@ -51,7 +52,7 @@ async def post_event(client: Client, owner: Owner, event: Event, now: datetime) 
 async def read_report(client: Client, namespace: str, pod: str, *, hurry: bool) -> str | None:
     """The packed report at the end of a canary's log."""
     query = {"container": "canary", "tailLines": "20", "limitBytes": str(_MAX_LOG_BYTES)}
-    async with asyncio.timeout(_REPORT_SECONDS if hurry else None):
+    async with asyncio.timeout(_REPORT_SECONDS if hurry else _LATE_REPORT_SECONDS):
         text = await client.send("GET", kinds.POD.path(namespace, pod) + "/log", query=query, accept="*/*")
     found = _REPORT_LINE.findall(text)
     return found[-1].decode() if found else None

@@ -1,5 +1,8 @@
 """Makes one resource's children what a plan says they should be."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from tts_operator.api import labels
 from tts_operator.api.base import Json
 from tts_operator.cluster import kinds
@@ -13,12 +16,28 @@ from tts_operator.rollout.observed import Refusal, Workload
 
 # Server-side apply answers a field that the schema lacks with 500, not with 422.
 _SCHEMA_ERROR = "failed to create typed patch object"
+_WEBHOOK_DOWN = "failed calling webhook"
 
 
 class Refused(Exception):
     def __init__(self, refusal: Refusal) -> None:
         super().__init__(refusal.message)
         self.refusal = refusal
+
+
+@contextmanager
+def _refusals(body: Json) -> Iterator[None]:
+    """Sets apart the errors that belong in status from those that only call for another try."""
+    try:
+        yield
+    except ApiError as error:
+        invalid = error.status in (400, 422) or _SCHEMA_ERROR in str(error)
+        if not (invalid or error.status in (403, 413) or _WEBHOOK_DOWN in str(error)):
+            raise
+        kind, own = body["kind"], body["metadata"]["labels"]
+        from_pod_template = kind in ("ReplicaSet", "Job") and own[labels.COMPONENT] != "canary"
+        message = f"{kind} {body['metadata']['name']}: {error}"
+        raise Refused(Refusal(own.get(labels.REVISION), message, invalid=invalid and from_pod_template)) from error
 
 
 class Writer:
@@ -29,9 +48,10 @@ class Writer:
         self._owner = owner
 
     async def converge(self, desired: Desired, children: list[Entry]) -> None:
-        """Stops at the first failure, because a later write may be safe only after an earlier one."""
-        front, *rest = desired.objects
-        await self.ensure(front)
+        await self.ensure(desired.service)
+        for body in desired.rehearsals:
+            with _refusals(body):
+                await self._client.apply(kinds.CHILDREN[body["kind"]], body, dry_run=True)
         # Accelerators are given back before any are asked for.
         for child in children:
             size = desired.resizes.get(child.name)
@@ -40,14 +60,21 @@ class Writer:
                 self._cache.put(
                     child.kind, await self._client.merge(child.kind, self._key.namespace, child.name, patch)
                 )
-        for body in rest:
-            await self.ensure(body)
+        refused = None
+        for group in desired.groups:
+            try:
+                for body in group:
+                    await self.ensure(body)
+            except Refused as error:
+                refused = error
 
         wanted = {(body["kind"], body["metadata"]["name"]) for body in desired.objects} | desired.kept
         for child in children:
             needed_by_pods = child.revision in desired.kept_revisions and child.kind is not kinds.JOB
             if not ((child.kind.name, child.name) in wanted or needed_by_pods):
                 await self.delete(child)
+        if refused:
+            raise refused
 
     async def ensure(self, body: Json) -> None:
         kind, metadata = kinds.CHILDREN[body["kind"]], body["metadata"]
@@ -59,15 +86,8 @@ class Writer:
         if seen and (seen.agrees_with == stamp or (seen.agrees_with is None and drift.matches(body, seen.content))):
             seen.agrees_with = stamp
             return
-        try:
+        with _refusals(body):
             written = await self._write(kind, body, seen)
-        except ApiError as error:
-            invalid = error.status in (400, 422) or _SCHEMA_ERROR in str(error)
-            if not invalid and error.status not in (403, 413):
-                raise
-            ours = invalid and kind in (kinds.REPLICA_SET, kinds.JOB)
-            message = f"{kind.name} {metadata['name']}: {error}"
-            raise Refused(Refusal(metadata["labels"].get(labels.REVISION), message, invalid=ours)) from error
         self._cache.put(kind, written)
         # Remembered, so that what a webhook or the server rewrites is not applied again on every pass.
         entry = self._cache.get(self._key, kind, metadata["name"])

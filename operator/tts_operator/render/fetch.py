@@ -36,7 +36,7 @@ def fetch_job_template(template: Json, spec: Spec) -> Json:
     affinity = template["spec"].get("affinity", {}).get("nodeAffinity", {})
     if required := affinity.get("requiredDuringSchedulingIgnoredDuringExecution"):
         # On such a node the image is needed anyway, and a new volume lands in a zone that has the card.
-        preferred = [{"weight": 100, "preference": term} for term in required["nodeSelectorTerms"]]
+        preferred = [{"weight": 100, "preference": term} for term in required.get("nodeSelectorTerms", [])]
         pod["affinity"] = {"nodeAffinity": {"preferredDuringSchedulingIgnoredDuringExecution": preferred}}
     engine_only = (labels.SERVES_API, labels.HARDWARE)
     kept = {key: value for key, value in template["metadata"]["labels"].items() if key not in engine_only}
@@ -54,6 +54,6 @@ def _container(template: Json, spec: Spec) -> Json:
         "name": CONTAINER,
         "command": launcher_command("fetch"),
         "env": [variable for variable in engine.get("env", []) if variable["name"] not in skipped] + own,
-        "resources": {"requests": {"cpu": "100m", "memory": "256Mi"}, "limits": {"memory": "4Gi"}},
+        "resources": {"requests": {"cpu": "100m", "memory": "256Mi"}, "limits": {"cpu": "2", "memory": "4Gi"}},
         "terminationMessagePolicy": "FallbackToLogsOnError",
     }

@@ -26,7 +26,8 @@ def canary_job(owner: Owner, name: str, revision: Revision, order: CanaryOrder, 
             {"name": "HOME", "value": "/tmp"},
             *secret_env("VLLM_API_KEY", revision.api_key),
         ],
-        "resources": {"requests": {"cpu": "500m", "memory": "1Gi"}, "limits": {"memory": "2Gi"}},
+        # It never reaches the CPU limit, but a quota on limits refuses a pod without one.
+        "resources": {"requests": {"cpu": "500m", "memory": "1Gi"}, "limits": {"cpu": "4", "memory": "2Gi"}},
         "securityContext": container_security(),
         "terminationMessagePolicy": "FallbackToLogsOnError",
         "volumeMounts": [{"name": "tmp", "mountPath": "/tmp"}],
@@ -45,8 +46,9 @@ def canary_job(owner: Owner, name: str, revision: Revision, order: CanaryOrder, 
     return _job(owner, name, {"metadata": {"labels": own}, "spec": spec}, _CANARY_DEADLINE_SECONDS)
 
 
-def fetch_job(owner: Owner, name: str, template: str) -> Json:
-    return _job(owner, name, json.loads(template), _FETCH_DEADLINE_SECONDS)
+def fetch_job(owner: Owner, name: str, revision: Revision) -> Json:
+    assert revision.fetch_template, "only a revision with a cache is fetched"
+    return _job(owner, name, json.loads(revision.fetch_template), _FETCH_DEADLINE_SECONDS)
 
 
 def report_config_map(owner: Owner, name: str, packed_report: str) -> Json:

@@ -34,6 +34,12 @@ _CONTAINER = (
     | _fields(str, "image imagePullPolicy name restartPolicy terminationMessagePath")
     | _fields(str, "terminationMessagePolicy workingDir")
 )
+_REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
+_AFFINITY = (
+    ("affinity", _fields(dict, "nodeAffinity podAffinity podAntiAffinity")),
+    ("nodeAffinity", {_REQUIRED: dict, "preferredDuringSchedulingIgnoredDuringExecution": list}),
+    (_REQUIRED, {"nodeSelectorTerms": list}),
+)
 _WORDS = {dict: "a map", list: "a list", bool: "true or false", str: "text", int: "a whole number"}
 _RESERVED_LABELS = {labels.NAME, labels.INSTANCE, labels.COMPONENT, labels.MANAGED_BY}
 _ROOT = "spec.podTemplate"
@@ -48,8 +54,20 @@ def patch_problems(patch: Json) -> list[Problem]:
             *_shape(patch.get("spec") or {}, _POD, f"{_ROOT}.spec"),
             *_lists(patch.get("spec") or {}, f"{_ROOT}.spec"),
         ]
-        or [*_metadata(patch.get("metadata") or {}), *_containers(patch.get("spec") or {})]
+        or [
+            *_metadata(patch.get("metadata") or {}),
+            *_containers(patch.get("spec") or {}),
+            *_affinity(patch.get("spec") or {}),
+        ]
     )
+
+
+def grace_problems(patch: Json, needed: int) -> list[Problem]:
+    pod, key = patch.get("spec") or {}, "terminationGracePeriodSeconds"
+    if (pod.get(key, needed) or 0) >= needed:
+        return []
+    cause = f"is under the {needed} s that a drain may take, so streams would be cut"
+    return [Problem(f"{_ROOT}.spec.{key}", cause, "remove it, and set rollout.drainTimeout")]
 
 
 def _shape(node: Json, known: Mapping[str, type], path: str) -> Iterator[Problem]:
@@ -57,7 +75,7 @@ def _shape(node: Json, known: Mapping[str, type], path: str) -> Iterator[Problem
         if key not in known:
             near = difflib.get_close_matches(str(key), known, n=1)
             yield Problem(f"{path}.{key}", "cannot be set here", f"did you mean {near[0]}?" if near else "remove it")
-        elif value is None and key in ("metadata", "spec", "labels", "containers", "volumes"):
+        elif value is None and key in ("metadata", "spec", "labels", "containers", "volumes", "nodeSelectorTerms"):
             yield Problem(f"{path}.{key}", "is empty, which would delete what the pod needs", "remove the key")
         elif value is not None and not isinstance(value, known[key]):
             yield Problem(f"{path}.{key}", f"is {value!r}", f"give {_WORDS[known[key]]}")
@@ -84,6 +102,17 @@ def _lists(node: Any, path: str) -> Iterator[Problem]:
                 yield Problem(f"{where}.value", "is not text", "put it in quotes")
             else:
                 yield from _lists(item, where)
+
+
+def _affinity(spec: Json) -> Iterator[Problem]:
+    """The part that is merged with the card's own."""
+    node: Any = spec
+    path = f"{_ROOT}.spec"
+    for key, known in _AFFINITY:
+        node, path = node.get(key), f"{path}.{key}"
+        if not isinstance(node, dict):
+            return
+        yield from _shape({name: value for name, value in node.items() if name != "$patch"}, known, path)
 
 
 def _metadata(metadata: Json) -> Iterator[Problem]:

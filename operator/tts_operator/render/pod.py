@@ -19,6 +19,10 @@ def launcher_command(verb: str) -> list[str]:
     return ["python3", LAUNCHER_DIR, verb, f"{CONFIG_DIR}/launcher.json"]
 
 
+def grace_seconds(resolved: Resolved) -> int:
+    return seconds(resolved.spec.rollout.drain_timeout) + MARGIN_SECONDS
+
+
 def engine_container(template: Json) -> Json:
     container: Json = next(it for it in template["spec"]["containers"] if it["name"] == CONTAINER)
     return container
@@ -37,7 +41,7 @@ def pod_template(
     peers = labels.for_children(name) | {labels.REVISION: revision, labels.COMPONENT: engine.role}
     volumes, mounts = volumes_and_mounts(resolved, engine, config_map, launcher_map)
     spec = pod_basics() | {
-        "terminationGracePeriodSeconds": seconds(resolved.spec.rollout.drain_timeout) + MARGIN_SECONDS,
+        "terminationGracePeriodSeconds": grace_seconds(resolved),
         "topologySpreadConstraints": [
             {
                 "maxSkew": 1,

@@ -21,6 +21,6 @@ def promoted_objects(document: Json, resolved: Resolved, images: Images) -> list
     return [
         service(owner, revision.name, revision.name),
         *workloads(owner, revision, state, sizes),
-        *(disruption_budget(owner, revision.name, codecs=kind.role == "codec") for kind in revision.pods),
+        disruption_budget(owner, revision.name),
         *reversed(config_maps(owner, revision)),
     ]

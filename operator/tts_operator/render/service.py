@@ -1,4 +1,4 @@
-"""The Service that clients call, and the disruption budgets of the pods behind it."""
+"""The Service that clients call, and the disruption budget of the pods behind it."""
 
 from tts_operator.api import labels
 from tts_operator.api.base import Json
@@ -26,16 +26,18 @@ def service(owner: Owner, admitted: str | None, stable: str | None) -> Json:
     return owner.child("v1", "Service", owner.name, {labels.REVISION: stable or NO_REVISION}, spec=spec)
 
 
-def disruption_budget(owner: Owner, admitted: str | None, *, codecs: bool, stuck: int = 0) -> Json:
-    """One pod at a time, plus those that are not coming back: waiting for them would block a drain for ever."""
-    members = _of_revision(owner, admitted) | {labels.COMPONENT: "codec"} if codecs else None
+def disruption_budget(owner: Owner, admitted: str | None, stuck: int = 0) -> Json:
+    """One pod at a time, plus those that are not coming back: waiting for them would block a drain for ever.
+
+    Talkers and codecs share it, or a node with one replica's talker and another's codec would take both down.
+    """
+    roles = {"key": labels.COMPONENT, "operator": "In", "values": list(labels.ENGINE_ROLES)}
     spec = {
         "maxUnavailable": 1 + stuck,
         "unhealthyPodEvictionPolicy": "AlwaysAllow",
-        "selector": {"matchLabels": members or serving_selector(owner, admitted)},
+        "selector": {"matchLabels": _of_revision(owner, admitted), "matchExpressions": [roles]},
     }
-    name = f"{owner.name}-{'codecs' if codecs else 'engines'}"
-    return owner.child("policy/v1", "PodDisruptionBudget", name, {}, spec=spec)
+    return owner.child("policy/v1", "PodDisruptionBudget", f"{owner.name}-engines", {}, spec=spec)
 
 
 def _of_revision(owner: Owner, admitted: str | None) -> dict[str, str]:

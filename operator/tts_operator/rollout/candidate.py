@@ -11,13 +11,13 @@ from tts_operator.rollout.scheduling import scheduling_trouble
 from tts_operator.rollout.state import Pass, Progress
 
 
-def ready_replica(state: Pass, revision: Revision) -> Replica | None:
-    """The candidate, once all its pods are Ready."""
+def whole_replica(state: Pass, revision: Revision) -> Replica | None:
+    """The candidate, once all its pods have an address."""
     tracked = state.status.revision(revision.name)
     size = 1 + (tracked.codec_pods if tracked else 0)
     replicas = state.fleet(revision.name).replicas
     whole = len(replicas) == 1 and len(replicas[0].pods) == size
-    return replicas[0] if whole and all(pod.ready and pod.ip for pod in replicas[0].pods) else None
+    return replicas[0] if whole and all(pod.ip for pod in replicas[0].pods) else None
 
 
 def blocked(state: Pass, revision: Revision) -> Progress | None:
@@ -33,13 +33,18 @@ def blocked(state: Pass, revision: Revision) -> Progress | None:
 
 
 def cause_of_failure(state: Pass, revision: Revision, trial: Trial) -> Failure | None:
-    refusal = state.observed.refusal
-    if refusal and refusal.invalid and refusal.revision == revision.name:
-        return Failure(Reason.INVALID_SPEC, f"the API server refuses what spec.podTemplate gives: {refusal.message}")
+    refusal, fleet = state.observed.refusal, state.fleet(revision.name)
+    if refusal and refusal.revision == revision.name:
+        if refusal.invalid:
+            message = f"the API server refuses what spec.podTemplate gives: {refusal.message}"
+            return Failure(Reason.INVALID_SPEC, message)
+        holds_a_card = fleet.live or capacity.borrowing(state)
+        if holds_a_card and refusal.since and state.clock.elapsed(refusal.since, PATIENCE_SECONDS):
+            message = f"through no fault of its own. {refusal.message}. Once that is put right, run `ttsctl retry`."
+            return Failure(Reason.APPLY_FAILED, message)
     if trial.step not in (Step.LISTEN, Step.PASSED):
         return None
 
-    fleet = state.fleet(revision.name)
     all_scheduled = all(pod.scheduled for pod in fleet.live)
     for pod in fleet.pods:
         if pod.grace_ends or (trial.step == Step.PASSED and pod.name in trial.stressed_pods):
@@ -59,7 +64,7 @@ def cause_of_failure(state: Pass, revision: Revision, trial: Trial) -> Failure |
 def _of_pod(state: Pass, revision: Revision, pod: Pod) -> Failure | None:
     if pod.failure and not pod.failure.may_pass:
         return pod.failure
-    if pod.ready or not pod.scheduled:
+    if pod.ready or pod.finished or not pod.scheduled:
         return None
     since, timeout = waiting_since(pod), revision.startup_seconds
     if pod.failure and state.clock.elapsed(since, min(PATIENCE_SECONDS, timeout)):

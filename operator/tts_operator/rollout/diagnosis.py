@@ -22,10 +22,14 @@ _FETCH_REASONS = (
     Reason.CACHE_FULL,
     Reason.FETCH_FAILED,
 )
+# The node shut down or needed the room. The pod is replaced, and its revision is not to blame.
+_DISPLACED = ("Terminated", "NodeShutdown", "Preempting")
 _LAUNCHER_TIMEOUT = "rollout.startupTimeout ("
 
 
 def diagnose(status: Json) -> Failure | None:
+    if status.get("reason") in _DISPLACED:
+        return None
     if status.get("phase") == "Failed" and status.get("reason"):
         return Failure(Reason.CRASHED, f"the kubelet ended it ({status['reason']}): {status.get('message', '')}")
     for container in status.get("initContainerStatuses", []):

@@ -1,17 +1,17 @@
 """The pods of one revision, counted in replicas."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import count, islice
 
 from tts_operator.render.workloads import Sizes
 from tts_operator.rollout.observed import Clock, Pod, Workload
 
-ENGINE_ROLES = ("engine", "talker", "codec")
 SCHEDULING_PATIENCE_SECONDS = 300
 """About what a cluster autoscaler needs to bring a node."""
 _LOST_NODE_SECONDS = 60
+_NEGLECT_SECONDS = 60
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +30,10 @@ class Replica:
         return [pod for pod in self.pods if pod.role == "codec"]
 
     @property
+    def all_ready(self) -> bool:
+        return all(pod.ready for pod in self.pods)
+
+    @property
     def serving(self) -> bool:
         return bool(self.head and self.head.ready and (self.slot is None or any(it.ready for it in self.codecs)))
 
@@ -39,7 +43,7 @@ class Fleet:
         self.workloads = workloads
         # A pod on a lost node stays Terminating for good. It takes no traffic, and must not hold a rollout up.
         self.pods = [
-            pod
+            _with_neglect_named(pod, clock)
             for pod in pods
             if pod.ready or not (pod.grace_ends and clock.elapsed(pod.grace_ends, _LOST_NODE_SECONDS))
         ]
@@ -96,3 +100,10 @@ class Fleet:
 
 def waiting_since(pod: Pod) -> datetime:
     return max(pod.created, pod.scheduled or pod.created, pod.ready_changed or pod.created)
+
+
+def _with_neglect_named(pod: Pod, clock: Clock) -> Pod:
+    """A scheduler that is absent or down says nothing at all."""
+    if pod.scheduled or pod.unschedulable or not clock.elapsed(pod.created, _NEGLECT_SECONDS):
+        return pod
+    return replace(pod, unschedulable="no scheduler has looked at it; check schedulerName")

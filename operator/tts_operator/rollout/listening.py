@@ -12,7 +12,7 @@ from tts_operator.rollout.observed import Failure, Pod
 from tts_operator.rollout.state import JobOrder, Pass
 
 PATIENCE_SECONDS = 120
-"""How long the kubelet may go on failing to pull an image or to find a Secret."""
+"""How long an image, a Secret or a write may go on failing before that is taken for more than a hiccup."""
 # Jobs and pods arrive on separate watches, so a Job can be seen to end before its pod is.
 _POD_LAG_SECONDS = 20
 
@@ -49,6 +49,8 @@ def job_failure(state: Pass, name: str) -> Failure | None:
         return Failure(Reason.UNSCHEDULABLE, f"its pod cannot be scheduled: {pod.unschedulable}")
     if job and job.ended and clock.elapsed(job.ended, _POD_LAG_SECONDS):
         return Failure(Reason.CRASHED, f"it ended without an answer: {job.message}")
+    if job and job.created and not pod and clock.elapsed(job.created, PATIENCE_SECONDS):
+        return Failure(Reason.PODS_REFUSED, "it got no pod. The namespace's Events name the quota or policy")
     return None
 
 

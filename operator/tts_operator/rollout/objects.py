@@ -2,15 +2,17 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import chain
 
 from tts_operator.api.base import Json
 from tts_operator.render.jobs import canary_job, fetch_job
+from tts_operator.render.owner import Owner
 from tts_operator.render.record import config_maps, controller_revision, record_name
 from tts_operator.render.service import disruption_budget, service
-from tts_operator.render.workloads import workloads
+from tts_operator.render.workloads import replica_set, workloads
 from tts_operator.resolve.result import Images
 from tts_operator.rollout.observed import Observed
-from tts_operator.rollout.state import Plan
+from tts_operator.rollout.state import JobOrder, Plan
 
 HISTORY = 5
 """Records kept besides those of the revisions in use."""
@@ -18,8 +20,12 @@ HISTORY = 5
 
 @dataclass(frozen=True)
 class Desired:
-    objects: list[Json]
-    """In the order of writing. The Service is first, so it is pinned before an unverified pod can exist."""
+    service: Json
+    """Written before all else, so that it is pinned before an unverified pod can exist."""
+    rehearsals: list[Json]
+    """Sent as dry runs, so that no stable replica is drained for a candidate that the API server refuses."""
+    groups: list[list[Json]]
+    """Within a group, each object needs those before it. A group that is refused holds up no other."""
     resizes: dict[str, int]
     """ReplicaSets of revisions that are no longer rendered, by name."""
     kept: set[tuple[str, str]]
@@ -27,27 +33,30 @@ class Desired:
     kept_revisions: set[str]
     """Revisions whose objects stay as they are, because pods still need them."""
 
+    @property
+    def objects(self) -> list[Json]:
+        return [self.service, *chain(*self.groups)]
+
 
 def desired(observed: Observed, plan: Plan, images: Images, record_numbers: Mapping[str, int]) -> Desired:
     owner, status = observed.owner, plan.status
-    objects = [service(owner, plan.admitted, status.stable_revision)]
+    groups = [[disruption_budget(owner, plan.admitted, len(plan.stuck))]] if status.stable_revision else []
+    rehearsals = []
     next_number = max(record_numbers.values(), default=0) + 1
-    for tracked in status.revisions:
-        if revision := plan.definitions.get(tracked.name):
-            objects.append(controller_revision(owner, revision, record_numbers.get(revision.name, next_number)))
-            objects += config_maps(owner, revision)
-            objects += workloads(owner, revision, tracked, plan.sizes.get(revision.name, {}))
-
-    verified = [plan.definitions.get(name or "") for name in (status.stable_revision, status.retiring_revision)]
-    for codecs in sorted({kind.role == "codec" for revision in verified if revision for kind in revision.pods}):
-        stuck = sum((pod.role == "codec") == codecs for pod in plan.stuck)
-        objects.append(disruption_budget(owner, plan.admitted, codecs=codecs, stuck=stuck))
-
-    for job in plan.jobs:
-        if job.canary:
-            objects.append(canary_job(owner, job.name, job.revision, job.canary, images))
-        elif job.revision.fetch_template:
-            objects.append(fetch_job(owner, job.name, job.revision.fetch_template))
+    for name in (status.retiring_revision, status.stable_revision, status.candidate_revision):
+        tracked, revision = status.revision(name), plan.definitions.get(name or "")
+        if not (tracked and revision):
+            continue
+        groups.append(
+            [
+                controller_revision(owner, revision, record_numbers.get(revision.name, next_number)),
+                *config_maps(owner, revision),
+                *workloads(owner, revision, tracked, plan.sizes.get(revision.name, {})),
+                *(_job(owner, job, images) for job in plan.jobs if job.revision.name == name),
+            ]
+        )
+        if plan.rehearse and name == status.candidate_revision:
+            rehearsals = [replica_set(owner, kind, tracked, 0 if revision.split else None, 1) for kind in revision.pods]
 
     unrendered = plan.sizes.keys() - plan.definitions.keys()
     resizes = {}
@@ -61,4 +70,10 @@ def desired(observed: Observed, plan: Plan, images: Images, record_numbers: Mapp
     reports = {run.report for run in (status.last_canary, status.last_check) if run and run.report}
     kept = {(kind, name) for kind in ("Job", "ConfigMap") for name in reports}
     kept |= {("ControllerRevision", record_name(owner, name)) for name in past}
-    return Desired(objects, resizes, kept, unrendered)
+    return Desired(service(owner, plan.admitted, status.stable_revision), rehearsals, groups, resizes, kept, unrendered)
+
+
+def _job(owner: Owner, job: JobOrder, images: Images) -> Json:
+    if job.canary:
+        return canary_job(owner, job.name, job.revision, job.canary, images)
+    return fetch_job(owner, job.name, job.revision)

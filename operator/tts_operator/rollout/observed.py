@@ -64,6 +64,7 @@ class Job:
     name: str
     ended: datetime | None = None
     message: str = ""
+    created: datetime | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,6 +74,8 @@ class Refusal:
     revision: str | None
     message: str
     invalid: bool
+    """The spec is at fault, and not a quota or a policy."""
+    since: datetime | None = None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -6,7 +6,7 @@ from tts_operator.api.status import Phase, Reason, RevisionStatus, Status, Step
 from tts_operator.render.service import NO_REVISION
 from tts_operator.rollout import trial
 from tts_operator.rollout.candidate import blocked
-from tts_operator.rollout.capacity import replica_counts
+from tts_operator.rollout.capacity import borrowing, replica_counts
 from tts_operator.rollout.conditions import settle
 from tts_operator.rollout.fleet import SCHEDULING_PATIENCE_SECONDS
 from tts_operator.rollout.observed import Observed
@@ -60,7 +60,7 @@ def _follow_spec(state: Pass) -> None:
         state.set(rejection=None)
     if target.name == status.retiring_revision:
         state.note("Reverted", f"Revision {target.name} is the stable revision again.")
-        state.set(stable_revision=target.name, retiring_revision=status.stable_revision)
+        state.set(stable_revision=target.name, retiring_revision=status.stable_revision, backing_out=None)
     if tracked := status.revision(target.name):
         state.track(tracked.model_copy(update={"codec_pods": intent.codec_pods}))
 
@@ -71,12 +71,19 @@ def _finish_shift(state: Pass) -> None:
         return
     old, new = state.fleet(status.retiring_revision), state.fleet(status.stable_revision)
     if old.gone:
-        state.set(retiring_revision=None)
-    elif _wants_trial(state) and not state.intent.rollout.paused and _shift_is_stuck(state):
-        # The new spec may be the cure, so it must not wait. The Service can be pinned to only one revision.
+        state.set(retiring_revision=None, backing_out=None)
+        return
+    # A new spec may be the cure for a stuck shift, but the Service can be pinned to only one revision.
+    if not (_wants_trial(state) and not state.intent.rollout.paused and _shift_is_stuck(state)):
+        return
+    if not status.backing_out and state.definition(status.retiring_revision):
+        message = f"The shift is stuck, so replicas go back to revision {status.retiring_revision}."
+        state.note("ShiftReversed", message, warning=True)
+        state.set(stable_revision=status.retiring_revision, retiring_revision=status.stable_revision, backing_out=True)
+    else:
         keep = status.retiring_revision if old.ready > new.ready else status.stable_revision
-        state.note("ShiftAbandoned", f"The shift is stuck, so revision {keep} serves alone.", warning=True)
-        state.set(stable_revision=keep, retiring_revision=None)
+        state.note("ShiftAbandoned", f"The shift is stuck both ways, so revision {keep} serves alone.", warning=True)
+        state.set(stable_revision=keep, retiring_revision=None, backing_out=None)
 
 
 def _shift_is_stuck(state: Pass) -> bool:
@@ -113,7 +120,9 @@ def _should_yield(state: Pass) -> bool:
     current, revision = state.status.trial, state.definition(state.status.candidate_revision)
     if not (current and revision and counts_as_trial(state.status)):
         return False
-    held_up = blocked(state, revision) or state.observed.refusal
+    # One that has borrowed a replica is rejected in the end. Yielding would borrow it over and over.
+    no_node = blocked(state, revision) and not borrowing(state)
+    held_up = no_node or (state.observed.refusal and not state.fleet(revision.name).live)
     return (
         bool(held_up)
         and state.clock.elapsed(current.since, SCHEDULING_PATIENCE_SECONDS)

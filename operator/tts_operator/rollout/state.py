@@ -5,10 +5,11 @@ from datetime import datetime
 from typing import Any
 
 from tts_operator.api.canary import CanaryOrder
+from tts_operator.api.labels import ENGINE_ROLES
 from tts_operator.api.status import Phase, RevisionStatus, Status
 from tts_operator.render.record import Revision
 from tts_operator.render.workloads import Sizes
-from tts_operator.rollout.fleet import ENGINE_ROLES, Fleet
+from tts_operator.rollout.fleet import Fleet
 from tts_operator.rollout.observed import Clock, Observed, Pod
 
 
@@ -50,6 +51,8 @@ class Plan:
     events: list[Event] = field(default_factory=list)
     queued: bool = False
     """A trial would start if the fleet had room for one."""
+    rehearse: bool = False
+    """A stable replica is about to be drained for the candidate."""
     wake_at: datetime | None = None
 
 

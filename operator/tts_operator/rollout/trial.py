@@ -4,7 +4,7 @@ from tts_operator.api.status import CanaryRun, Phase, Reason, Rejection, Revisio
 from tts_operator.render.owner import digest
 from tts_operator.render.record import Revision
 from tts_operator.rollout import capacity
-from tts_operator.rollout.candidate import blocked, cause_of_failure, ready_replica
+from tts_operator.rollout.candidate import blocked, cause_of_failure, whole_replica
 from tts_operator.rollout.diagnosis import fetched_commits
 from tts_operator.rollout.fleet import Replica
 from tts_operator.rollout.listening import canary_settings, job_failure, job_name, job_pod, listen
@@ -70,20 +70,24 @@ def _make_room(state: Pass, revision: Revision, _: Trial) -> Progress | None:
     if room and not state.unverified() and not state.fleet(revision.name).pods:
         _enter(state, Step.LISTEN)
         return None
+    state.plan.rehearse = capacity.borrowing(state) and stable.asked >= state.intent.replicas
     message = f"Revision {revision.name} waits for other pods to drain and free their accelerators."
     return Progress(Phase.PENDING, Reason.WAITING_FOR_ROOM, message)
 
 
 def _listen(state: Pass, revision: Revision, trial: Trial) -> Progress | None:
-    replica = ready_replica(state, revision)
+    replica = whole_replica(state, revision)
     if not (replica and replica.head):
+        return _starting(state, revision)
+    settings = canary_settings(state).model_dump(mode="json", exclude_defaults=True)
+    uids = sorted(pod.uid for pod in replica.pods)
+    name = job_name(state, "canary", uids, settings, trial.since, trial.attempt)
+    # A run that has begun counts even if its load makes a pod unready.
+    if not (replica.all_ready or name in state.observed.jobs):
         return _starting(state, revision)
     if state.intent.canary.stress:
         # Noted before the Job exists: the damage stays even if that run is abandoned.
         _update(state, stressed_pods=sorted({*trial.stressed_pods, *(pod.name for pod in replica.pods)}))
-    settings = canary_settings(state).model_dump(mode="json", exclude_defaults=True)
-    uids = sorted(pod.uid for pod in replica.pods)
-    name = job_name(state, "canary", uids, settings, trial.since, trial.attempt)
     run = (
         listen(state, name, revision, replica.head, baseline=_baseline(state, revision)) if _due(state, trial) else None
     )
@@ -124,7 +128,7 @@ def _passed(state: Pass, revision: Revision, trial: Trial) -> Progress | None:
             Reason.STARTING,
             f"Revision {revision.name} passed. Its stressed pods are being replaced.",
         )
-    if not ready_replica(state, revision):
+    if not ((replica := whole_replica(state, revision)) and replica.all_ready):
         return _starting(state, revision)
     if state.intent.rollout.paused:
         return Progress(Phase.PAUSED, Reason.PAUSED, f"Revision {revision.name} passed, and rollout.paused holds it.")

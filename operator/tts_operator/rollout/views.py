@@ -59,7 +59,8 @@ def workload_view(body: Json) -> Workload:
 
 def job_view(body: Json) -> Job:
     end = _condition(body, "Failed") or _condition(body, "Complete")
-    return Job(body["metadata"]["name"], _time(end.get("lastTransitionTime")), end.get("message", ""))
+    name, created = body["metadata"]["name"], _time(body["metadata"]["creationTimestamp"])
+    return Job(name, _time(end.get("lastTransitionTime")), end.get("message", ""), created)
 
 
 def _image_by_digest(body: Json, image_id: str) -> str | None:
