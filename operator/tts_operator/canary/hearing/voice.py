@@ -1,4 +1,4 @@
-"""Tells the two reference voices apart by pitch. It cannot tell similar voices apart, nor judge likeness."""
+"""Tells the two reference voices apart by pitch and timbre. It cannot tell similar voices apart."""
 
 from functools import cache
 
@@ -14,7 +14,9 @@ LOWEST_HZ, HIGHEST_HZ = 60, 400
 WINDOW = 3 * FRAME
 FEWEST_FRAMES = 10
 # As a share of the way from a caller's own reference to the other one.
-TOO_FAR = 0.75
+TOO_FAR = 0.6
+# Of about equal width to the ear, from 190 Hz to 7 kHz, in bins of 31 Hz.
+BAND_EDGES = np.round(np.geomspace(28, 246, 29)).astype(int) - 22
 
 
 def pitch(speech: Samples) -> float | None:
@@ -33,18 +35,40 @@ def pitch(speech: Samples) -> float | None:
     return SPEECH_RATE / float(np.median(periods)) if len(periods) >= FEWEST_FRAMES else None
 
 
+def _timbres(speech: Samples) -> Samples:
+    """The spectral envelope of each loud frame, as a cepstrum without its level and tilt."""
+    frames = sliding_window_view(speech, WINDOW // 2)[:: FRAME // 2]
+    frames = frames[frames.std(axis=1) > 0.3 * speech.std()] * np.hanning(WINDOW // 2)
+    power = np.abs(np.fft.rfft(frames, 512)) ** 2
+    bands = np.log(np.add.reduceat(power, BAND_EDGES, axis=1)[:, :-1] + 1e-8 * power.mean())
+    cepstra = np.fft.rfft(np.concatenate([bands, bands[:, :0:-1]], axis=1)).real[:, 2:20]
+    return np.asarray(cepstra * np.sqrt(np.arange(2, 20)), np.float32)
+
+
 @cache
-def _pitch_of(reference: Reference) -> float:
-    return pitch(read_wav(reference.wav)[0].speech) or 0
+def _traits(reference: Reference) -> tuple[float, Samples]:
+    speech = read_wav(reference.wav)[0].speech
+    return pitch(speech) or 0, _timbres(speech)
+
+
+def _distance(timbres: Samples, reference: Samples) -> float:
+    """Each frame is compared with the reference's nearest, since the words differ."""
+    return float(np.linalg.norm(timbres[:, None] - reference, axis=2).min(axis=1).mean())
 
 
 def wrong_voice(speech: Samples, start: float, end: float, reference: Reference) -> Finding | None:
     """The first second is judged by itself: a batch can open every clip in one caller's voice."""
     (other,) = set(REFERENCES) - {reference}
-    own_hz, other_hz = _pitch_of(reference), _pitch_of(other)
+    (own_hz, own_timbres), (other_hz, other_timbres) = _traits(reference), _traits(other)
     for part, stop in (("the voice", end), ("the first second", min(start + 1, end))):
-        hz = pitch(speech[int(start * SPEECH_RATE) : int(stop * SPEECH_RATE)])
-        if hz and np.log(hz / own_hz) / np.log(other_hz / own_hz) > TOO_FAR:
-            evidence = f"{part} is at {hz:.0f} Hz: its reference is at {own_hz:.0f}, the other at {other_hz:.0f}"
+        stretch = speech[int(start * SPEECH_RATE) : int(stop * SPEECH_RATE)]
+        hz = pitch(stretch)
+        if not hz or np.log(hz / own_hz) / np.log(other_hz / own_hz) <= TOO_FAR:
+            continue
+        # Pitch is not enough: a lively man can spend a whole sentence in a woman's range.
+        timbres = _timbres(stretch)
+        if _distance(timbres, other_timbres) < _distance(timbres, own_timbres):
+            pitches = f"at {hz:.0f} Hz, its reference at {own_hz:.0f} and the other at {other_hz:.0f}"
+            evidence = f"{part} has the other reference's timbre, and is {pitches}"
             return Finding(fault="wrong_voice", evidence=evidence, at_seconds=start)
     return None

@@ -64,20 +64,25 @@ class Graph:
     def gelu(self, x: str) -> str:
         return self.op("Gelu", x, domain="com.microsoft")
 
+    def save(self, path: Path, output: str, **widths: int) -> None:
+        """`widths` names the inputs."""
+        inputs = [helper.make_tensor_value_info(n, onnx.TensorProto.FLOAT, [None, w]) for n, w in widths.items()]
+        outputs = [helper.make_tensor_value_info(output, onnx.TensorProto.FLOAT, None)]
+        graph = helper.make_graph(self.nodes, path.stem, inputs, outputs, self.constants)
+        opsets = [helper.make_opsetid("", 18), helper.make_opsetid("com.microsoft", 1)]
+        onnx.save(helper.make_model(graph, opset_imports=opsets, ir_version=9), path)
+
 
 def _features(g: Graph) -> str:
     """The convolutions are a third of the work. Written as matrix products, they can run in int8 too."""
     layer = "wav2vec2.feature_extractor.conv_layers"
     first = g.weights(f"{layer}.0.conv.weight")[:, 0].T
-    # Each channel is normalised over time. Its variance follows from the input's, so the scale goes into
-    # the weights, and the largest tensor is made once.
-    x = g.op("Sub", "windows", g.op("ReduceMean", "windows", [0]))
-    count = g.op("Cast", g.op("Shape", x, end=1), to=onnx.TensorProto.FLOAT)
-    covariance = g.op("Div", g.op("Gemm", x, x, transA=1), count)
-    variance = g.op("ReduceSum", g.op("Mul", g.op("MatMul", covariance, first), first), [0])
+    # Each channel is normalised over the whole clip. Its variance follows from the input's covariance, so the
+    # scale goes into the weights, and the clip can be fed in slices that fit the processor's cache.
+    variance = g.op("ReduceSum", g.op("Mul", g.op("MatMul", "covariance", first), first), [0])
     spread = g.op("Sqrt", g.op("Add", g.op("Abs", variance), np.float32(1e-5)))
     scaled = g.op("Div", first * g.weights(f"{layer}.0.layer_norm.weight"), spread)
-    x = g.gelu(g.op("Gemm", x, scaled, g.weights(f"{layer}.0.layer_norm.bias")))
+    x = g.gelu(g.op("Gemm", "windows", scaled, g.weights(f"{layer}.0.layer_norm.bias")))
     for index in range(1, 7):
         kernel = g.weights(f"{layer}.{index}.conv.weight")
         size = kernel.shape[2]
@@ -112,16 +117,13 @@ def _transformer_layer(g: Graph, x: str, name: str) -> str:
 
 def build_wav2vec2(repo: str, folder: Path) -> None:
     g = Graph(_weights(repo))
-    x = _features(g)
-    x = g.norm(g.op("Add", x, _positions(g, x)), "wav2vec2.encoder.layer_norm")
+    g.save(folder / "features.onnx", _features(g), windows=10, covariance=10)
+    g = Graph(g.weights)
+    x = g.norm(g.op("Add", "features", _positions(g, "features")), "wav2vec2.encoder.layer_norm")
     for index in range(LAYERS):
         x = _transformer_layer(g, x, f"wav2vec2.encoder.layers.{index}")
     x = g.op("Gemm", x, g.weights("lm_head.weight"), g.weights("lm_head.bias"), transB=1)
-    windows = helper.make_tensor_value_info("windows", onnx.TensorProto.FLOAT, ["time", 10])
-    letters = helper.make_tensor_value_info(g.op("LogSoftmax", x), onnx.TensorProto.FLOAT, None)
-    graph = helper.make_graph(g.nodes, "wav2vec2", [windows], [letters], g.constants)
-    opsets = [helper.make_opsetid("", 18), helper.make_opsetid("com.microsoft", 1)]
-    onnx.save(helper.make_model(graph, opset_imports=opsets, ir_version=9), folder / "model.onnx")
+    g.save(folder / "letters.onnx", g.op("LogSoftmax", x), features=768)
     shutil.copyfile(hf_hub_download(repo, "vocab.json"), folder / "vocab.json")
 
 

@@ -15,6 +15,9 @@ from tts_operator.canary.recognisers.store import model_folder
 REPO = "facebook/wav2vec2-base-960h"
 PIECE_SECONDS = 12
 MARGIN_FRAMES = 5
+SLICE_FRAMES = 25
+# The first convolution takes a window every five samples. A frame also sees a few windows of the next one.
+WINDOWS_PER_FRAME, WINDOWS_BEYOND = FRAME // 5, 15
 BLANK = 0
 
 
@@ -68,8 +71,8 @@ class LetterRecogniser:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # Clips are judged side by side instead.
         options.enable_mem_pattern = False  # It would keep a plan for every length of clip.
-        options.enable_cpu_mem_arena = False  # It would keep the most that it ever needed.
-        self._session = onnxruntime.InferenceSession(folder / "model.onnx", options)
+        self._features = onnxruntime.InferenceSession(folder / "features.onnx", options)
+        self._letters = onnxruntime.InferenceSession(folder / "letters.onnx", options)
         vocabulary = json.loads((folder / "vocab.json").read_bytes())
         self._alphabet = {symbol.lower(): vocabulary[symbol] for symbol in sorted(vocabulary, key=vocabulary.get)}
 
@@ -81,5 +84,14 @@ class LetterRecogniser:
     def _scores(self, piece: Samples) -> Samples:
         # The model drops a word that touches the edge of its input.
         padded = np.pad(piece / (piece.std() + 1e-7), (MARGIN_FRAMES * FRAME, MARGIN_FRAMES * FRAME + 80))
-        scores = self._session.run(None, {"windows": sliding_window_view(padded, 10)[::5].copy()})[0]
+        windows = sliding_window_view(padded, 10)[::5]
+        windows = windows - windows.mean(axis=0)
+        covariance = np.einsum("ti,tj->ij", windows, windows) / np.float32(len(windows))
+        step = SLICE_FRAMES * WINDOWS_PER_FRAME
+        slices = (
+            windows[start : start + step + WINDOWS_BEYOND]
+            for start in range(0, len(windows) - WINDOWS_PER_FRAME - WINDOWS_BEYOND + 1, step)
+        )
+        features = [self._features.run(None, {"windows": each, "covariance": covariance})[0] for each in slices]
+        scores = self._letters.run(None, {"features": np.concatenate(features)})[0]
         return np.asarray(scores[MARGIN_FRAMES : MARGIN_FRAMES + len(piece) // FRAME])

@@ -11,7 +11,7 @@ from filelock import FileLock
 from tts_operator.canary.errors import CanaryTrouble
 
 # Counts the changes to build.py that alter its output.
-FORMAT = 1
+FORMAT = 2
 
 
 def cache_folder() -> Path:
