@@ -20,15 +20,15 @@ def _speech(samples: Samples) -> tuple[int, int]:
     return int(loud[0]), int(loud[-1]) + 1
 
 
-def _point(samples: Samples, share: float) -> int:
+def point(samples: Samples, share: float) -> int:
     start, end = _speech(samples)
     return start + int(share * (end - start))
 
 
-def _chunk(samples: Samples, rate: int, rng: Generator, shortest: float, longest: float) -> slice:
+def chunk(samples: Samples, rate: int, rng: Generator, shortest: float, longest: float) -> slice:
     """A stretch inside the speech that is not mostly a pause."""
     length = min(int(rng.uniform(shortest, longest) * rate), len(samples) // 3)
-    first, last = _point(samples, 0.12), _point(samples, 0.88) - length
+    first, last = point(samples, 0.12), point(samples, 0.88) - length
     for start in rng.integers(first, max(last, first + 1), 50):
         if np.median(np.abs(samples[start : start + length])) >= 0.2 * samples.std():
             break
@@ -41,11 +41,11 @@ def crossed(samples: Samples, rate: int, other: Samples, rng: Generator) -> Samp
 
 def spliced(samples: Samples, rate: int, other: Samples, rng: Generator) -> Samples:
     share = rng.uniform(0.3, 0.75)
-    return np.concatenate([samples[: _point(samples, share)], other[_point(other, min(share, 0.55)) :]])
+    return np.concatenate([samples[: point(samples, share)], other[point(other, min(share, 0.55)) :]])
 
 
 def wrong_words(samples: Samples, rate: int, other: Samples, rng: Generator) -> Samples:
-    own, foreign = _chunk(samples, rate, rng, 0.6, 1.2), _chunk(other, rate, rng, 0.7, 1.2)
+    own, foreign = chunk(samples, rate, rng, 0.6, 1.2), chunk(other, rate, rng, 0.7, 1.2)
     return np.concatenate([samples[: own.start], other[foreign], samples[own.stop :]])
 
 
@@ -65,36 +65,36 @@ def noise(samples: Samples, rate: int, other: Samples, rng: Generator) -> Sample
 
 
 def cut_start(samples: Samples, rate: int, other: Samples, rng: Generator) -> Samples:
-    return samples[_point(samples, rng.uniform(0.12, 0.35)) :]
+    return samples[point(samples, rng.uniform(0.12, 0.35)) :]
 
 
 def cut_end(samples: Samples, rate: int, other: Samples, rng: Generator) -> Samples:
-    return samples[: _point(samples, rng.uniform(0.6, 0.88))]
+    return samples[: point(samples, rng.uniform(0.6, 0.88))]
 
 
 def extra_words(samples: Samples, rate: int, other: Samples, rng: Generator) -> Samples:
-    words = other[_chunk(other, rate, rng, 0.7, 1.5)]
+    words = other[chunk(other, rate, rng, 0.7, 1.5)]
     return np.concatenate([words, samples] if rng.random() < 0.5 else [samples, words])
 
 
 def loop(samples: Samples, rate: int, other: Samples, rng: Generator) -> Samples:
-    phrase = _chunk(samples, rate, rng, 0.8, 1.4)
+    phrase = chunk(samples, rate, rng, 0.8, 1.4)
     repeats = [samples[phrase]] * int(rng.integers(2, 5))
     return np.concatenate([samples[: phrase.stop], *repeats, samples[phrase.stop :]])
 
 
 def repeated_chunk(samples: Samples, rate: int, other: Samples, rng: Generator) -> Samples:
-    chunk = _chunk(samples, rate, rng, 0.16, 0.5)
-    return np.concatenate([samples[: chunk.stop], samples[chunk.start :]])
+    part = chunk(samples, rate, rng, 0.16, 0.5)
+    return np.concatenate([samples[: part.stop], samples[part.start :]])
 
 
 def lost_chunk(samples: Samples, rate: int, other: Samples, rng: Generator) -> Samples:
-    return np.delete(samples, _chunk(samples, rate, rng, 0.25, 0.6))
+    return np.delete(samples, chunk(samples, rate, rng, 0.25, 0.6))
 
 
 def zeroed_chunk(samples: Samples, rate: int, other: Samples, rng: Generator) -> Samples:
     damaged = samples.copy()
-    damaged[_chunk(samples, rate, rng, 0.12, 0.5)] = 0
+    damaged[chunk(samples, rate, rng, 0.12, 0.5)] = 0
     return damaged
 
 

@@ -49,10 +49,11 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("set", nargs="?", default="held-out", choices=["held-out", "fitting", "chinese"])
     parser.add_argument("--draw", type=int, default=0, help="another number gives other damage")
+    parser.add_argument("--subtle", action="store_true", help="smaller doses with smooth joins; these have no targets")
     parser.add_argument("--alone", action="store_true", help="leave upstream's rule out")
     options = parser.parse_args()
     chinese = options.set == "chinese"
-    listing = apart(corpus.build_chinese) if chinese else apart(corpus.build, options.set, options.draw)
+    listing = apart(corpus.build_chinese) if chinese else apart(corpus.build, options.set, options.draw, options.subtle)
     alone = options.alone or chinese
     clips, seconds, memory = apart(measures.ours, listing)
     rows = _table(clips, None if alone else apart(measures.theirs, listing))
@@ -60,7 +61,7 @@ def main() -> int:
     for clip in clips:
         if (clip.verdict == "pass") != (label_of(clip) == "healthy"):
             print(f"  Misjudged {clip.name}: {clip.faults} asked {clip.text!r}, heard {clip.heard!r}")
-    missed = [] if chinese else _shortfalls(rows) + ["memory"] * (memory >= 1536)
+    missed = [] if chinese or options.subtle else _shortfalls(rows) + ["memory"] * (memory >= 1536)
     for group, (count, ours, theirs) in ({} if alone else apart(measures.race, listing)).items():
         each = f"{ours / count:.2f} against {theirs / count:.2f} CPU seconds a clip"
         print(f"Timed on {count} clips ({group}): {each}, {theirs / ours:.1f} times less.")

@@ -4,7 +4,7 @@ import io
 import json
 import struct
 from dataclasses import dataclass
-from itertools import cycle
+from itertools import cycle, islice
 from pathlib import Path
 
 import numpy as np
@@ -12,21 +12,24 @@ import soundfile
 from numpy.random import Generator
 
 from e2e.bench.canary import voices
+from e2e.bench.canary.subtle import SUBTLE
 from e2e.bench.canary.voices import FOLDER, RATE
 from e2e.damage import DAMAGES, Samples
 from tts_operator.canary.asking.bank import sentences
 
 FORMAT_FAULTS = ("wrong_rate", "wrong_channels", "bad_header")
 FAULTS = (*DAMAGES, *FORMAT_FAULTS)
-CLIPS_PER_FAULT = 20
-SHORT_PER_VOICE = 14
+CLIPS_PER_FAULT = 16
+PLAIN_PER_VOICE = {"fitting": 8, "held-out": 10}
+PROSE_PER_VOICE = 4
+PASSAGE_CHARACTERS = 300
 UNASKED = "Purple monkeys juggle frozen lemons whenever elephants whistle."
-# Kokoro's af_nicole whispers. Its h, i and e voices are Hindi, Italian and Spanish, here speaking English.
+# Kokoro's af_nicole whispers. Its h, i and p voices are Hindi, Italian and Portuguese, here speaking English.
 VOICES = {
     "fitting": ["ljspeech", "john", "af_heart", "af_nicole", "am_puck", "bm_george", "hf_alpha", "if_sara"],
     "held-out": [
-        *("ljspeech", "john", "cori", "af_bella", "af_nicole"),
-        *("am_fenrir", "bf_emma", "bm_lewis", "hm_omega", "ef_dora"),
+        *("ljspeech", "john", "cori", "af_aoede", "af_nicole"),
+        *("am_onyx", "bm_fable", "hm_psi", "pf_dora", "im_nicola"),
     ],
 }
 CHINESE_VOICES = ("zf_xiaoxiao", "zm_yunxi", "zf_xiaoyi", "zm_yunyang")
@@ -39,19 +42,32 @@ class Utterance:
     samples: Samples
 
 
+def _prose() -> tuple[list[str], list[str]]:
+    """Lines with exclamations, names and figures, which the canary's own sentences avoid, and whole passages."""
+    lines = Path(__file__).with_name("prose.txt").read_text("utf-8").splitlines()
+    passages = [line for line in lines if len(line) > PASSAGE_CHARACTERS]
+    return [line for line in lines if line not in passages], passages
+
+
 def _speakers(name: str, rng: Generator) -> list[list[Utterance]]:
     """Each speaker's utterances. The last is never asked for, and supplies words that belong to no one."""
     half = list(VOICES).index(name)
-    short, long = (bank[half::2] for bank in sentences("en"))
+    short, long, lines, passages = (bank[half::2] for bank in (*sentences("en"), *_prose()))
     speakers = []
     for index, voice in enumerate(VOICES[name]):
-        texts = [*map(str, rng.choice(short, SHORT_PER_VOICE, replace=False)), long[index % len(long)], UNASKED]
+        texts = [
+            *map(str, rng.choice(short, PLAIN_PER_VOICE[name], replace=False)),
+            *map(str, rng.choice(lines, PROSE_PER_VOICE, replace=False)),
+            long[index % len(long)],
+            *([] if index % 2 else [passages[index // 2 % len(passages)]]),
+            UNASKED,
+        ]
         speeds = map(float, rng.choice([0.85, 1, 1, 1.2], len(texts)))
         spoken = zip(texts, speeds, strict=True)
         speakers.append([Utterance(voice, t, voices.synthesise(voice, t, speed)) for t, speed in spoken])
-    recorded = {"announcer": voices.announcer()[half::2][:56], "audiobook": voices.audiobook() if half else []}
-    for voice, lines in recorded.items():
-        speakers.append([Utterance(voice, text, voices.recording(path)) for text, path in lines])
+    recorded = {"announcer": voices.announcer()[half::2], "audiobook": voices.audiobook() if half else []}
+    for voice, script in recorded.items():
+        speakers.append([Utterance(voice, text, voices.recording(path)) for text, path in script])
     return [speaker for speaker in speakers if speaker]
 
 
@@ -84,7 +100,7 @@ def _misformatted(fault: str, samples: Samples, rng: Generator) -> bytes:
     return bytes(wav)
 
 
-def build(name: str, draw: int = 0) -> Path:
+def build(name: str, draw: int = 0, subtle: bool = False) -> Path:
     """Writes a set as `ttsctl judge` reads it. Each `draw` damages the same speech in other ways."""
     rng = np.random.default_rng(list(VOICES).index(name))
     speakers = _speakers(name, rng)
@@ -95,16 +111,16 @@ def build(name: str, draw: int = 0) -> Path:
                 speaker[index] = Utterance(each.voice, each.text, _in_a_room(each.samples, rng))
             clips.append(("healthy", each, _wav(speaker[index].samples)))
     rng = np.random.default_rng([draw, len(speakers)])
-    for fault in FAULTS:
-        for turn in range(CLIPS_PER_FAULT):
-            speaker = speakers[turn % len(speakers)]
+    damages, turns = SUBTLE if subtle else DAMAGES, cycle(speakers)
+    for fault in SUBTLE if subtle else FAULTS:
+        for speaker in islice(turns, CLIPS_PER_FAULT):
             own, other = (speaker[index] for index in rng.choice(len(speaker) - 1, 2, replace=False))
-            if fault in FORMAT_FAULTS:
-                clips.append((fault, own, _misformatted(fault, own.samples, rng)))
-            else:
+            if fault in damages:
                 other = other if fault in ("crossed", "spliced") else speaker[-1]
-                clips.append((fault, own, _wav(DAMAGES[fault](own.samples, RATE, other.samples, rng))))
-    return _write(FOLDER / f"{name}-{draw}", clips, "en")
+                clips.append((fault, own, _wav(damages[fault](own.samples, RATE, other.samples, rng))))
+            else:
+                clips.append((fault, own, _misformatted(fault, own.samples, rng)))
+    return _write(FOLDER / f"{name}-{draw}{'-subtle' * subtle}", clips, "en")
 
 
 def build_chinese() -> Path:

@@ -65,7 +65,9 @@ def _piper(name: str, text: str, speed: float) -> Samples:
 def _kokoro(name: str, text: str, speed: float, phonemes: str | None) -> Samples:
     if phonemes is None:
         spoken = EspeakPhonemizer().phonemize("en-gb-x-rp" if name.startswith("b") else "en-us", text)
-        phonemes = " ".join("".join(sentence) for sentence in spoken)
+        # The model takes at most 510 phonemes, so a passage is spoken three sentences at a time.
+        parts = (" ".join(map("".join, spoken[start : start + 3])) for start in range(0, len(spoken), 3))
+        return np.concatenate([_kokoro(name, text, speed, part) for part in parts])
     vocabulary = _json(KOKORO, "tokenizer.json")["model"]["vocab"]
     ids = [vocabulary[phoneme] for phoneme in phonemes if phoneme in vocabulary]
     inputs = {
