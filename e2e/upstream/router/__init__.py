@@ -1,0 +1,1 @@
+"""vLLM-Omni's real API router, over a stand-in engine that speaks with Piper."""

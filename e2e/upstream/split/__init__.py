@@ -1,0 +1,1 @@
+"""Upstream's real registration and connectors, between network namespaces, as we render them."""
