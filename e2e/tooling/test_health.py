@@ -1,0 +1,38 @@
+"""Argo CD's script and Flux's rules, on statuses from the lab: `python -m e2e.tooling.record_statuses`."""
+
+import json
+
+import pytest
+
+from e2e.tooling.health import argo_health, kstatus, rightful_health
+from e2e.tooling.record_statuses import RECORDING
+
+RECORDED = [json.loads(line) for line in RECORDING.read_text().splitlines()]
+
+
+def is_seen(resource):
+    return resource["status"]["observedGeneration"] == resource["metadata"]["generation"]
+
+
+def name(resource):
+    return f"{resource['status'].get('phase', 'New')}{'' if is_seen(resource) else '-stale'}"
+
+
+@pytest.mark.parametrize("resource", RECORDED, ids=name)
+def test_both_tools_judge_each_step_rightly(resource):
+    assert (argo_health(resource)["status"], kstatus(resource)) == rightful_health(resource)
+
+
+def test_the_recording_has_the_steps_that_matter():
+    seen = {"Starting", "Verifying", "Serving", "Paused", "AwaitingApproval", "Shifting", "Rejected", "Invalid", "Idle"}
+    assert set(map(name, RECORDED)) >= seen | {"New-stale", "Serving-stale", "Rejected-stale"}
+
+
+def test_argo_cd_shows_what_the_canary_heard():
+    rejected = next(resource for resource in RECORDED if name(resource) == "Rejected")
+    (stalled,) = [condition for condition in rejected["status"]["conditions"] if condition["type"] == "Stalled"]
+    assert argo_health(rejected)["message"] == f"CanaryFailed: {stalled['message']}"
+
+
+def test_a_resource_without_status_is_not_healthy_to_argo_cd():
+    assert argo_health({"metadata": {"generation": 1}})["status"] == "Progressing"
