@@ -67,8 +67,7 @@ def test_mistakes_are_refused_with_field_and_fix(resolution, patch, field, advic
 
 def test_a_patch_of_any_shape_is_refused_or_rendered(resolution, rendered):
     def misshapen(node):
-        for wrong in (None, 1, "text", [], [None], [[]], {}, {"$patch": "delete"}, {"$patch": "replace"}):
-            yield wrong
+        yield from (None, 1, "text", [], [None], [[]], {}, {"$patch": "delete"}, {"$patch": "replace"})
         for key in node if isinstance(node, dict) else ():
             yield from (node | {key: it} for it in misshapen(node[key]))
         for item in node[:1] if isinstance(node, list) else ():
