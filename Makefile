@@ -16,7 +16,7 @@ INSTALL = '.[operator,canary]' --group dev -r images/cpu/requirements.txt
 .venv/.installed: pyproject.toml constraints.txt images/cpu/requirements.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: set PYTHON.")'
 	test -x $(BIN)/uv || { $(PYTHON) -m venv .venv && $(BIN)/pip install --quiet -c constraints.txt uv; }
-	$(BIN)/uv pip install --quiet --python $(BIN)/python -c constraints.txt -e $(INSTALL)
+	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python -c constraints.txt -e $(INSTALL)
 	@touch $@
 
 lock: ## Pin every dependency in constraints.txt, keeping the pins that still fit

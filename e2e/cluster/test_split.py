@@ -46,10 +46,14 @@ def restarts(pods):
 
 
 def test_stereo_passes_and_the_loss_of_either_pod_is_survived(tts):
-    def lose(role):
+    def lose(role, count):
         pod = tts.pods(role)[0]["metadata"]["name"]
         tts.kubectl("delete", "pod", pod, "--grace-period=1")
-        tts.wait(lambda status: [it.ready for it in status.stages] == [1, 2], f"a new {role}")
+        if role == "codec":  # As upstream's, the head sends a killed worker requests until it misses its heartbeats.
+            (talker,) = names(tts.pods("talker"))
+            lab.wait_until(lambda: "Detached stage 1" in tts.kubectl("logs", talker), "the talker to notice")
+        lab.wait_until(lambda: len(tts.pods(role)) == count, f"a new {role}")
+        tts.wait(lambda status: [it.ready for it in status.stages] == [1, 2], "the whole replica")
         with tts.service() as url:
             wait_for_answer(url)
             clips = [speak(url, f"The {thing} was left by the door.") for thing in ("parcel", "basket", "ladder")]
@@ -58,10 +62,10 @@ def test_stereo_passes_and_the_loss_of_either_pod_is_survived(tts):
     tts.apply(piper("piper-48k-stereo", **SPLIT))
     assert_placed_and_working(tts, tts.wait_serving())
     talker = restarts(tts.pods("talker"))
-    lose("codec")
+    lose("codec", 2)
     assert restarts(tts.pods("talker")) == talker
     codecs = names(tts.pods("codec"))
-    lose("talker")
+    lose("talker", 1)
     assert names(tts.pods("codec")) == codecs
 
 

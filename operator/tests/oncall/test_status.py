@@ -42,6 +42,11 @@ def test_the_most_urgent_condition_decides_unless_it_is_stale():
     assert "has not seen this spec" in next_step(deployment(*conditions, generation=2))
 
 
+def test_a_message_that_conditions_share_is_shown_once(capsys):
+    lines = screen(capsys, deployment(("Ready", "CanaryFailed"), ("Stalled", "CanaryFailed")), [])
+    assert {"Ready True CanaryFailed why", "Stalled True CanaryFailed As for Ready."} <= set(lines)
+
+
 def test_what_was_heard_stays_text(capsys):
     worst = {"asked": "[bold]hi[/red] :smile:", "heard": "\x1b[2Jbye"}
     run = {"verdict": "fail", "message": "m", "revision": "r", "pod": "p", "time": NOW, "worst": worst}

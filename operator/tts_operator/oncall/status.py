@@ -25,14 +25,13 @@ def describe(deployment: Deployment, pods: list[Json]) -> Group:
         *([("URL", status.url)] if status.url else []),
         *_revisions(status),
     ]
-    conditions = [(it.type, it.status, it.reason, it.message) for it in status.conditions]
     stages = [
         (it.revision, it.role, it.hardware, f"{it.ready}/{it.desired}", it.unschedulable or "") for it in status.stages
     ]
     verdicts = [*_verdict("Last canary", status.last_canary), *_verdict("Last check", status.last_check)]
     sections: list[tuple[Sequence[str], Sequence[Sequence[object]]]] = [
         (("", ""), summary),
-        (("CONDITION", "STATUS", "REASON", "MESSAGE"), conditions),
+        (("CONDITION", "STATUS", "REASON", "MESSAGE"), list(_conditions(status))),
         (("REVISION", "STAGE", "CARD", "READY", "WAITING FOR A CARD"), stages),
         (("POD", "STAGE", "CARD", "NODE", "STATE", "RESTARTS"), sorted(map(_pod, pods))),
         (("", ""), verdicts),
@@ -43,6 +42,14 @@ def describe(deployment: Deployment, pods: list[Json]) -> Group:
         if rows:
             parts += [table(headers, rows), ""]
     return Group(*parts[:-1])
+
+
+def _conditions(status: Status) -> Iterator[tuple[str, ...]]:
+    """Several conditions often carry one long message, which is shown once."""
+    first_with: dict[str, str] = {}
+    for it in status.conditions:
+        first = first_with.setdefault(it.message, it.type)
+        yield it.type, it.status, it.reason, it.message if first == it.type else f"As for {first}."
 
 
 def _revisions(status: Status) -> Iterator[tuple[str, str]]:
