@@ -61,7 +61,7 @@ def nothing_lost(own_lab, figure):
         with subject.service() as url, calling(url, sample_rate, channels) as callers:
             yield callers
         figure(f"{callers.made.total()} calls, {len(callers.lost)} lost")
-        assert callers.lost == []
+        assert callers.lost == [], "\n".join(callers.lost)
         assert callers.misspoken() == []
 
     return block

@@ -104,10 +104,13 @@ class Subject:
         return items
 
     def pods(self, role: str = "engine", revision: str | None = None) -> list[Json]:
-        """Terminating ones included."""
-        return self.children(
-            "pods", f"{labels.COMPONENT}={role}" + (f",{labels.REVISION}={revision}" if revision else "")
-        )
+        """Draining ones included. One that has ended lingers for a moment after status stops counting it."""
+        selector = f"{labels.COMPONENT}={role}" + (f",{labels.REVISION}={revision}" if revision else "")
+        return [
+            pod
+            for pod in self.children("pods", selector)
+            if not ("deletionTimestamp" in pod["metadata"] and pod["status"]["phase"] in ("Succeeded", "Failed"))
+        ]
 
     def events(self) -> list[Json]:
         selector = f"--field-selector=involvedObject.kind={labels.KIND},involvedObject.name={self.name}"

@@ -122,7 +122,7 @@ def test_a_pod_that_begins_to_speak_wrongly_is_replaced_unless_all_do(own_lab, t
         for pod in pods:
             tts.kubectl("exec", pod, "--", "sh", "-c", "echo noise > /tmp/fault")
 
-    tts.apply(healthy(own_lab, canary={"concurrency": 3, "interval": "4s"}))
+    tts.apply(healthy(own_lab, canary={"concurrency": 3, "interval": "5s"}))
     tts.wait_serving()
     sick, sound = names(tts.pods())
     spoil([sick])

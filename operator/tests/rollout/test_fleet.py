@@ -37,6 +37,21 @@ def test_scaling_down_takes_the_replica_that_does_not_serve():
     assert world.live() == [healthy]
 
 
+def test_the_service_is_touched_shortly_before_a_long_drain_ends():
+    def label():
+        world.reconcile()
+        return world.objects[0]["metadata"]["labels"].get("tts-operator.io/draining")
+
+    world = serving()
+    (pod,) = world.live()
+    world.delete_pod(pod.name)
+    assert label() is None
+    world.now = world.plan.wake_at
+    assert (label(), world.pods[pod.name].grace_ends - world.now) == (pod.uid, timedelta(seconds=60))
+    world.settle()
+    assert label() is None
+
+
 def test_a_partly_scheduled_replica_gives_its_cards_back_and_is_tried_again():
     world = World()
     world.edit("lame-split")

@@ -26,6 +26,8 @@ SLOT = f"{GROUP}/replica"
 SERVES_API = f"{GROUP}/api"
 """On exactly one pod of each replica."""
 HARDWARE = f"{GROUP}/hardware"
+DRAINING = f"{GROUP}/draining"
+"""On the Service: the UID of a pod that is still draining shortly before its deadline."""
 
 RETRY = f"{GROUP}/retry"
 """Annotation: a new value tries a rejected revision again."""

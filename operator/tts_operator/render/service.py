@@ -17,13 +17,14 @@ def serving_selector(owner: Owner, admitted: str | None) -> dict[str, str]:
     return _of_revision(owner, admitted) | {labels.SERVES_API: "true"}
 
 
-def service(owner: Owner, admitted: str | None, stable: str | None) -> Json:
+def service(owner: Owner, admitted: str | None, stable: str | None, draining: str | None = None) -> Json:
     spec = {
         "selector": serving_selector(owner, admitted),
         "ports": [{"name": "http", "port": labels.API_PORT, "targetPort": labels.API_PORT, "protocol": "TCP"}],
     }
     # The label outlives a status that a restore from backup has dropped.
-    return owner.child("v1", "Service", owner.name, {labels.REVISION: stable or NO_REVISION}, spec=spec)
+    own = {labels.REVISION: stable or NO_REVISION} | ({labels.DRAINING: draining} if draining else {})
+    return owner.child("v1", "Service", owner.name, own, spec=spec)
 
 
 def disruption_budget(owner: Owner, admitted: str | None, stuck: int = 0) -> Json:

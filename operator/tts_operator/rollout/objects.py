@@ -70,7 +70,8 @@ def desired(observed: Observed, plan: Plan, images: Images, record_numbers: Mapp
     reports = {run.report for run in (status.last_canary, status.last_check) if run and run.report}
     kept = {(kind, name) for kind in ("Job", "ConfigMap") for name in reports}
     kept |= {("ControllerRevision", record_name(owner, name)) for name in past}
-    return Desired(service(owner, plan.admitted, status.stable_revision), rehearsals, groups, resizes, kept, unrendered)
+    front = service(owner, plan.admitted, status.stable_revision, plan.slow_to_drain)
+    return Desired(front, rehearsals, groups, resizes, kept, unrendered)
 
 
 def _job(owner: Owner, job: JobOrder, images: Images) -> Json:

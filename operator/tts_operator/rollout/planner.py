@@ -3,6 +3,7 @@
 from datetime import datetime
 
 from tts_operator.api.status import Phase, Reason, RevisionStatus, Status, Step
+from tts_operator.render.pod import MARGIN_SECONDS
 from tts_operator.render.service import NO_REVISION
 from tts_operator.rollout import trial
 from tts_operator.rollout.candidate import blocked
@@ -14,6 +15,8 @@ from tts_operator.rollout.patrol import patrol
 from tts_operator.rollout.scheduling import park_partial_replicas
 from tts_operator.rollout.state import Pass, Plan, Progress
 
+_LAST_CALL_SECONDS = 30
+
 
 def plan(observed: Observed, now: datetime) -> Plan:
     state = Pass(observed, now)
@@ -24,6 +27,7 @@ def plan(observed: Observed, now: datetime) -> Plan:
     progress = _run_trial(state)
     patrol(state)
     _size_and_route(state)
+    _refresh_endpoints(state)
     settle(state, progress)
     state.plan.wake_at = state.clock.next_deadline
     return state.plan
@@ -151,3 +155,17 @@ def _size_and_route(state: Pass) -> None:
             result.admitted = None
         elif state.fleet(status.retiring_revision).ready > state.fleet(status.stable_revision).ready:
             result.admitted = status.retiring_revision
+
+
+def _refresh_endpoints(state: Pass) -> None:
+    """A pod that drains for long may still be sent callers, who would be cut at its deadline.
+
+    After an API server restart, the EndpointSlice controller can back off for minutes. Any Service edit wakes it.
+    """
+    late = [
+        (pod.grace_ends, pod.uid)
+        for name in state.verified()
+        for pod in state.fleet(name).pods
+        if pod.grace_ends and state.clock.elapsed(pod.grace_ends, -MARGIN_SECONDS - _LAST_CALL_SECONDS)
+    ]
+    state.plan.slow_to_drain = max(late)[1] if late else None

@@ -41,6 +41,8 @@ class Plan:
     """Written first: every other write follows from it, so a crash in between loses nothing."""
     admitted: str | None = None
     """The one revision that the Service selects, or None for all, which are then all verified."""
+    slow_to_drain: str | None = None
+    """A pod's UID. Labelling the Service with it has Kubernetes work out the endpoints again."""
     sizes: dict[str, Sizes] = field(default_factory=dict)
     """For each revision that has pods, or is to have some."""
     definitions: dict[str, Revision] = field(default_factory=dict)
