@@ -11,6 +11,7 @@ import yaml
 from e2e import lab
 from e2e.cluster.subject import Subject, scratch_namespace
 from tts_operator import __version__
+from tts_operator.api import labels
 from tts_operator.api.base import Json
 from tts_operator.api.status import ConditionType, Reason, Status
 from tts_operator.catalog.load import load_catalog
@@ -39,7 +40,8 @@ def main() -> int:
         specs.append(
             merged({"model": {"variant": variant}, "hardware": hardware, "topology": topology or "Colocated"}, extra)
         )
-        if problems := admit({"metadata": {"name": "cell"}, "spec": specs[-1]}, catalog, Images()).problems:
+        manifest = {"apiVersion": labels.API_VERSION, "kind": labels.KIND, "metadata": {"name": "cell"}}
+        if problems := admit(manifest | {"spec": specs[-1]}, catalog, Images()).problems:
             parser.error(f"{cell}: {problems[0]}")
         if hardware != "CPU" and not os.environ.get("TTS_KUBECONFIG"):
             parser.error(f"{cell}: the lab has no accelerator; set TTS_KUBECONFIG and REGISTRY to use your cluster")

@@ -46,6 +46,11 @@ class Callers:
         before = self.made.copy()
         lab.wait_until(lambda: all(self.made[kind] > before[kind] for kind in self._kinds()), "a round of calls")
 
+    def wait_for_a_start(self, kind: str) -> None:
+        before = self.made[kind]
+        lab.wait_until(lambda: self.made[kind] > before, f"a {kind} call to end")
+        time.sleep(2 * _PAUSE_SECONDS)
+
     async def run(self, stop: threading.Event) -> None:
         await asyncio.gather(*(self._keep_calling(kind, call, stop) for kind, call in self._kinds().items()))
 

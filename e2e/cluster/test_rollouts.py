@@ -50,8 +50,11 @@ def test_without_the_drain_the_same_callers_are_cut(own_lab, tts, figure):
     tts.wait_serving()
     with tts.service() as url, calling(url) as callers:
         assert callers.lost == []
-        tts.patch(rollout={"token": "second"})
+        tts.patch(rollout={"token": "second", "approval": "Manual"})
+        candidate = tts.wait_phase("AwaitingApproval").candidate_revision
+        # The old pod is to go just after the longest stream has begun again.
+        callers.wait_for_a_start("stream")
+        tts.kubectl("annotate", "tts/narrator", f"tts-operator.io/promote={candidate}")
         tts.wait_serving()
     figure(f"{callers.made.total()} calls, {len(callers.lost)} lost")
-    # Three kinds of caller are in mid-stream nine tenths of the time or more, and they do not move in step.
     assert any(call.startswith(("stream", "sse", "websocket")) for call in callers.lost)
