@@ -7,7 +7,8 @@ import json
 import os
 from collections.abc import AsyncIterator
 from typing import Self
-from urllib.parse import urlencode
+from urllib.parse import urlencode, urlsplit
+from urllib.request import getproxies, proxy_bypass
 
 from kubernetes.aio import config
 from kubernetes.aio.client.api_client import ApiClient
@@ -31,6 +32,11 @@ class ApiError(Exception):
 
 class Client:
     def __init__(self, configuration: Configuration) -> None:
+        # aiohttp would look the proxy up for each request, in a thread: a third of the operator's processor time.
+        server = urlsplit(configuration.host)
+        if not (configuration.proxy or proxy_bypass(server.netloc)):
+            configuration.proxy = getproxies().get(server.scheme)
+        configuration.client_session_kwargs = {"trust_env": False}
         self.configuration = configuration
         self._api = ApiClient(configuration)
         self._api.user_agent = labels.MANAGER
@@ -101,7 +107,8 @@ class Client:
         return [item async for page in self.pages(kind, namespace, selector) for item in page["items"]]
 
     async def create(self, kind: Kind, body: Json) -> Json:
-        return _object(await self.send("POST", kind.path(body["metadata"]["namespace"]), body))
+        path = kind.path(body["metadata"]["namespace"])
+        return _object(await self.send("POST", path, body, query={"fieldManager": labels.MANAGER}))
 
     async def apply(self, kind: Kind, body: Json, *, dry_run: bool = False) -> Json:
         query = {"fieldManager": labels.MANAGER, "force": "true"} | ({"dryRun": "All"} if dry_run else {})

@@ -107,6 +107,13 @@ class Writer:
                 await self.delete(seen)
         elif kind in (kinds.SERVICE, kinds.BUDGET):
             await self._refuse_if_foreign(kind, body["metadata"]["name"])
+        elif kind in (kinds.RECORD, kinds.CONFIG_MAP):
+            # These are large and immutable, and applying them costs the API server far more than creating them.
+            try:
+                return await self._client.create(kind, body)
+            except ApiError as error:
+                if error.status != 409:
+                    raise
         written = await self._client.apply(kind, body)
         if kind is kinds.REPLICA_SET and drift.edited_by_others(written):
             # Applying leaves what others added, and a pod made from that would serve without being heard.

@@ -37,7 +37,7 @@ async def _exchange(session: Session, pod: str, request: bytes) -> list[bytes]:
     configuration = session.client.configuration
     url = f"{configuration.host}{kinds.POD.path(session.namespace, pod)}/portforward?ports={labels.API_PORT}"
     channels = [bytearray(), bytearray()]
-    async with aiohttp.ClientSession(trust_env=True) as web:
+    async with aiohttp.ClientSession() as web:
         try:
             tunnel = await web.ws_connect(
                 url,
