@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from e2e.bench.canary.subtle import SUBTLE
 from e2e.damage import DAMAGES
 from tts_operator.canary import text
 from tts_operator.canary.asking.references import REFERENCES
@@ -30,6 +31,11 @@ def signal_faults(samples):
 )
 def test_damage_to_the_signal(fault):
     assert signal_faults(DAMAGES[fault](WOMAN, RATE, MAN, np.random.default_rng(0))) == [fault]
+
+
+@pytest.mark.parametrize("fault", ["clipping", "zeroed_chunk"])
+def test_damage_that_was_smoothed_over(fault):
+    assert signal_faults(SUBTLE[fault](WOMAN, RATE, MAN, np.random.default_rng(0))) == [fault]
 
 
 def test_stereo_read_as_mono():

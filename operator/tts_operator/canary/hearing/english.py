@@ -7,6 +7,9 @@ waveform bears out is believed, and the rest go to Whisper. The thresholds come 
 
 from dataclasses import dataclass
 
+from jellyfish import metaphone
+from rapidfuzz import fuzz
+
 from tts_operator.canary import text
 from tts_operator.canary.audio import FRAMES_PER_SECOND, Audio
 from tts_operator.canary.faults import Finding
@@ -14,12 +17,12 @@ from tts_operator.canary.hearing.differences import Difference, differences
 from tts_operator.canary.hearing.levels import edge_levels
 from tts_operator.canary.hearing.prompt import Heard, Prompt
 from tts_operator.canary.hearing.seams import Jump
-from tts_operator.canary.recognisers.letters import Spelling
+from tts_operator.canary.recognisers.letters import ANYTHING, Spelling
 from tts_operator.canary.recognisers.whisper import Whisper
 
 # Surprise, in nats. Healthy neural and human speech in the fitting set reaches 33.
 SLIGHT, NOTABLE, DOUBTFUL, LARGE, HUGE = 10, 22, 28, 55, 100
-NO_ROOM, LITTLE_ROOM = 0.8, 1.05
+NO_ROOM, LITTLE_ROOM, SPARE_ROOM = 0.8, 1.05, 2.5
 LOUD_EDGE = 0.35
 # Letters missing, surprise and room that together show a gap. The more of one, the less of the others it takes.
 GAPS = ((3, DOUBTFUL, NO_ROOM), (5, NOTABLE, NO_ROOM), (4, SLIGHT, 0.55), (3, NOTABLE, 0.3))
@@ -69,18 +72,20 @@ def _weigh(difference: Difference, prompt: Prompt, spelling: Spelling, audio: Au
     pace = sounding.sum() / max(sum(len(word.text) for word in heard), 1)
     here = sounding[round(start * FRAMES_PER_SECOND) : round(end * FRAMES_PER_SECOND)].sum()
     room = float(here / (pace * max(len(difference.asked), 1)))
-    surprise = spelling.surprise(difference.asked, start, end)
+    letters, allowance = difference.asked, 0.0
     if difference.heard and room >= NO_ROOM:
-        surprise -= sum(_allowance(prompt.tokens, index) for index in difference.asked_at)
-    return Suspect(difference, start, end, surprise, room)
+        words = (prompt.words[index] for index in difference.asked_at)
+        letters = "".join(ANYTHING if text.has_figures(word) else word for word in words)
+        allowance = sum(_allowance(prompt.tokens, index) for index in difference.asked_at)
+    return Suspect(difference, start, end, spelling.surprise(letters, start, end) - allowance, room)
 
 
 def _allowance(tokens: list[str], index: int) -> float:
-    """Figures, abbreviations and names are not said as they are spelled."""
+    """Abbreviations and names are not said as they are spelled."""
     token = tokens[index]
     letters = text.plain(token)
     if text.has_figures(token):
-        return 100 * len(letters)
+        return 0
     if not set(letters) & set("aeiouy") or "." in token.rstrip(".\"')"):
         return 40 * len(letters)
     opens_sentence = index == 0 or tokens[index - 1].rstrip("\"')")[-1:] in ".!?"
@@ -93,9 +98,10 @@ def _allowance(tokens: list[str], index: int) -> float:
 def _borne_out(suspect: Suspect, prompt: Prompt, audio: Audio, jumps: list[Jump]) -> bool:
     """Whisper cannot be asked about these: it fills in lost words, and leaves out ones that do not fit."""
     difference, surprise = suspect.difference, suspect.surprise
-    if not difference.asked:
-        return surprise >= LARGE and len(difference.heard) >= 8
-    if surprise < SLIGHT or difference.missing < 1:
+    if difference.missing < 1:
+        spare = surprise >= DOUBTFUL and suspect.room >= SPARE_ROOM
+        return spare and (difference.missing <= -8 or _stutters(difference, prompt))
+    if surprise < SLIGHT:
         return False
     if any(
         difference.missing >= letters and surprise >= least and suspect.room < room for letters, least, room in GAPS
@@ -114,12 +120,19 @@ def _borne_out(suspect: Suspect, prompt: Prompt, audio: Audio, jumps: list[Jump]
     return difference.asked_at.start == 0 and opening > LOUD_EDGE and difference.missing >= 2
 
 
+def _stutters(difference: Difference, prompt: Prompt) -> bool:
+    """The letters too many are those of the words at that place, said again."""
+    at = difference.asked_at
+    nearby = "".join(prompt.words[max(at.start - 2, 0) : at.stop + 2])
+    return difference.missing <= -4 and fuzz.partial_ratio(difference.heard, nearby) >= 80
+
+
 def _seconded(suspect: Suspect, second: list[Difference], prompt: Prompt, spelling: Spelling) -> bool:
     """Two recognisers that mishear seldom do so alike, so a small difference must be the same in both."""
     ours = suspect.difference
     theirs = [each for each in second if each.touches(ours)]
     edits, missing = sum(each.edits for each in theirs), sum(each.missing for each in theirs)
-    if min(edits, ours.edits) < 3:
+    if min(edits, ours.edits) < 3 or metaphone(ours.asked) == metaphone(ours.heard):
         return False
     if min(missing, ours.missing) >= 3 and suspect.room < LITTLE_ROOM:
         return True

@@ -40,9 +40,16 @@ def clipping(audio: Audio) -> Finding | None:
     size = np.abs(audio.frames)
     at_ceiling = size >= 0.995 * min(float(size.max()), 1)
     share = float((at_ceiling[1:] & at_ceiling[:-1]).mean())
-    if share < CLIPPED_SHARE:
+    if share < CLIPPED_SHARE and (share := _piled_up(size)) < 3 * CLIPPED_SHARE:
         return None
     return Finding(fault="clipping", evidence=f"{share:.1%} of the samples lie flat at the peak")
+
+
+def _piled_up(size: Samples) -> float:
+    """Resampling ripples flat tops, but they still outnumber the samples just below them, as no healthy peaks do."""
+    ceiling = np.percentile(size, 99)
+    below, at = np.histogram(size, ceiling * np.array([0.84, 0.94, 1.04]))[0] if ceiling else (0, 0)
+    return float(at / size.size) if at > 2 * below else 0
 
 
 def interleaved(audio: Audio) -> Finding | None:

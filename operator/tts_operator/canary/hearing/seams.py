@@ -10,7 +10,8 @@ from tts_operator.canary.audio import Audio, Samples, blocks, runs
 from tts_operator.canary.faults import Finding
 
 SHORTEST_HOLE_SECONDS = 0.02
-LOUD_EDGE = 0.12
+LONGEST_CLOSURE_SECONDS = 0.1  # Of a plosive, which a clean voice may render as zeros.
+LOUD_EDGE, LOUD_SIDES = 0.12, 0.2
 BAND = 17
 SHORTEST_CHUNK_SECONDS = 0.07
 
@@ -25,7 +26,13 @@ def hole(audio: Audio) -> Finding | None:
         before, after = samples[start - edge : start][::-1] / audio.level, samples[end : end + edge] / audio.level
         # Some voices begin a sentence with no lead-in, so it takes more to count an abrupt return.
         loud_return = after.std() > (0.2 if before.std() > 0.05 else 0.7)
-        if (before.std() > LOUD_EDGE and _abrupt(before)) or (loud_return and _abrupt(after)):
+        # A codec fades into the zeros and out of them, but far sooner than a speaker would.
+        near = samples[max(start - 5 * edge, 0) : start], samples[end : end + 5 * edge]
+        faded = (
+            end - start >= LONGEST_CLOSURE_SECONDS * audio.rate
+            and min(side.std() for side in near) > LOUD_SIDES * audio.level
+        )
+        if (before.std() > LOUD_EDGE and _abrupt(before)) or (loud_return and _abrupt(after)) or faded:
             evidence = f"{1000 * (end - start) / audio.rate:.0f} ms of zeros in the middle of a sound"
             return Finding(fault="zeroed_chunk", evidence=evidence, at_seconds=round(start / audio.rate, 2))
     return None

@@ -19,6 +19,8 @@ SLICE_FRAMES = 25
 # The first convolution takes a window every five samples. A frame also sees a few windows of the next one.
 WINDOWS_PER_FRAME, WINDOWS_BEYOND = FRAME // 5, 15
 BLANK = 0
+ANYTHING = "*"
+"""In place of letters: matches any stretch of speech."""
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,8 @@ class Spelling:
         costs = scores.max(axis=1, keepdims=True) - scores
         costs[:, BLANK] = costs[:, [BLANK, self.alphabet["|"], self.alphabet["'"]]].min(axis=1)
         states = np.full(2 * len(letters) + 1, BLANK)
-        states[1::2] = [self.alphabet.get(letter, BLANK) for letter in letters]
+        costs = np.pad(costs, ((0, 0), (0, 1)))
+        states[1::2] = [-1 if letter == ANYTHING else self.alphabet.get(letter, BLANK) for letter in letters]
         # A letter that is given no frame at all costs as much as a very unlikely one.
         omitted = 15.0 * ((np.arange(len(states)) + 1) // 2)
         best = omitted.copy()
