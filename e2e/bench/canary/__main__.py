@@ -47,7 +47,7 @@ def _shortfalls(rows: dict[str, Row]) -> list[str]:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("set", nargs="?", default="held-out", choices=["held-out", "fitting", "chinese"])
+    parser.add_argument("set", nargs="?", default="held-out", choices=[*corpus.VOICES, "chinese"])
     parser.add_argument("--draw", type=int, default=0, help="another number gives other damage")
     parser.add_argument("--subtle", action="store_true", help="smaller doses with smooth joins; these have no targets")
     parser.add_argument("--alone", action="store_true", help="leave upstream's rule out")

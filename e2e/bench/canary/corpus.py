@@ -1,4 +1,4 @@
-"""The benchmark's two sets of clips. They share no sentence."""
+"""The benchmark's sets of clips. The first two share no sentence, and the third shares no voice with either."""
 
 import io
 import json
@@ -20,7 +20,7 @@ from tts_operator.canary.asking.bank import sentences
 FORMAT_FAULTS = ("wrong_rate", "wrong_channels", "bad_header")
 FAULTS = (*DAMAGES, *FORMAT_FAULTS)
 CLIPS_PER_FAULT = 16
-PLAIN_PER_VOICE = {"fitting": 8, "held-out": 10}
+PLAIN_PER_VOICE = {"fitting": 8, "held-out": 10, "new-voices": 10}
 PROSE_PER_VOICE = 4
 PASSAGE_CHARACTERS = 300
 UNASKED = "Purple monkeys juggle frozen lemons whenever elephants whistle."
@@ -31,6 +31,7 @@ VOICES = {
         *("ljspeech", "john", "cori", "af_aoede", "af_nicole"),
         *("am_onyx", "bm_fable", "hm_psi", "pf_dora", "im_nicola"),
     ],
+    "new-voices": ["af_bella", "af_jessica", "am_santa", "am_echo", "bf_lily", "ef_dora", "ff_siwis", "hm_omega"],
 }
 CHINESE_VOICES = ("zf_xiaoxiao", "zm_yunxi", "zf_xiaoyi", "zm_yunyang")
 
@@ -51,7 +52,7 @@ def _prose() -> tuple[list[str], list[str]]:
 
 def _speakers(name: str, rng: Generator) -> list[list[Utterance]]:
     """Each speaker's utterances. The last is never asked for, and supplies words that belong to no one."""
-    half = list(VOICES).index(name)
+    half = list(VOICES).index(name) % 2
     short, long, lines, passages = (bank[half::2] for bank in (*sentences("en"), *_prose()))
     speakers = []
     for index, voice in enumerate(VOICES[name]):
@@ -66,7 +67,7 @@ def _speakers(name: str, rng: Generator) -> list[list[Utterance]]:
         spoken = zip(texts, speeds, strict=True)
         speakers.append([Utterance(voice, t, voices.synthesise(voice, t, speed)) for t, speed in spoken])
     recorded = {"announcer": voices.announcer()[half::2], "audiobook": voices.audiobook() if half else []}
-    for voice, script in recorded.items():
+    for voice, script in recorded.items() if name != "new-voices" else ():
         speakers.append([Utterance(voice, text, voices.recording(path)) for text, path in script])
     return [speaker for speaker in speakers if speaker]
 

@@ -25,7 +25,8 @@ SLIGHT, NOTABLE, DOUBTFUL, LARGE, HUGE = 10, 22, 28, 55, 100
 NO_ROOM, LITTLE_ROOM, SPARE_ROOM = 0.8, 1.05, 2.5
 LOUD_EDGE = 0.35
 # Letters missing, surprise and room that together show a gap. The more of one, the less of the others it takes.
-GAPS = ((3, DOUBTFUL, NO_ROOM), (5, NOTABLE, NO_ROOM), (4, SLIGHT, 0.55), (3, NOTABLE, 0.3))
+# A fluent speaker all but swallows a "the" or an "and", so three letters take a great deal.
+GAPS = ((3, LARGE, NO_ROOM), (4, DOUBTFUL, NO_ROOM), (5, NOTABLE, NO_ROOM), (4, SLIGHT, 0.55))
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ def in_english(prompt: Prompt, audio: Audio, spelling: Spelling, jumps: list[Jum
         return Heard(transcript, findings=[crossed])
     suspects = [_weigh(each, prompt, spelling, audio) for each in differences(prompt.words, heard)]
     believed = [each for each in suspects if _borne_out(each, prompt, audio, jumps)]
-    doubts = [each for each in suspects if each.surprise >= (NOTABLE if each.difference.missing >= 3 else DOUBTFUL)]
+    doubts = [each for each in suspects if each.surprise >= (NOTABLE if each.difference.missing >= 4 else DOUBTFUL)]
     opinion = None
     if believed or not whisper:
         believed += [each for each in doubts if each.surprise >= HUGE and each not in believed]
@@ -132,7 +133,7 @@ def _seconded(suspect: Suspect, second: list[Difference], prompt: Prompt, spelli
     ours = suspect.difference
     theirs = [each for each in second if each.touches(ours)]
     edits, missing = sum(each.edits for each in theirs), sum(each.missing for each in theirs)
-    if min(edits, ours.edits) < 3 or metaphone(ours.asked) == metaphone(ours.heard):
+    if min(edits, ours.edits) < (3 if len(ours.asked) < 9 else 4) or metaphone(ours.asked) == metaphone(ours.heard):
         return False
     if min(missing, ours.missing) >= 3 and suspect.room < LITTLE_ROOM:
         return True
