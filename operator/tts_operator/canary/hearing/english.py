@@ -133,7 +133,7 @@ def _seconded(suspect: Suspect, second: list[Difference], prompt: Prompt, spelli
     ours = suspect.difference
     theirs = [each for each in second if each.touches(ours)]
     edits, missing = sum(each.edits for each in theirs), sum(each.missing for each in theirs)
-    if min(edits, ours.edits) < (3 if len(ours.asked) < 9 else 4) or metaphone(ours.asked) == metaphone(ours.heard):
+    if min(edits, ours.edits) < (3 if len(ours.asked) < 9 else 4) or _sound_alike(ours.asked, ours.heard):
         return False
     if min(missing, ours.missing) >= 3 and suspect.room < LITTLE_ROOM:
         return True
@@ -145,3 +145,7 @@ def _seconded(suspect: Suspect, second: list[Difference], prompt: Prompt, spelli
         place = each.asked_at.stop
     reading += "".join(prompt.words[place : ours.asked_at.stop])
     return spelling.surprise(reading, suspect.start, suspect.end) < suspect.surprise / 3
+
+
+def _sound_alike(asked: str, heard: str) -> bool:
+    return {asked, heard} <= {"a", "an", "the"} or metaphone(asked) == metaphone(heard)
