@@ -137,7 +137,8 @@ def _seconded(suspect: Suspect, second: list[Difference], prompt: Prompt, spelli
         return False
     if min(missing, ours.missing) >= 3 and suspect.room < LITTLE_ROOM:
         return True
-    if suspect.surprise >= LARGE and edits >= max(4, ours.edits / 2):
+    # wav2vec2 spells a figure out, which swells its count of edits.
+    if suspect.surprise >= LARGE and edits >= max(4, 0 if ours.has_figures else ours.edits / 2):
         return True
     reading, place = "", ours.asked_at.start
     for each in theirs:
