@@ -5,7 +5,8 @@ FROM ${BASE} AS packages
 COPY constraints.txt /tmp/
 RUN python3 -m venv /opt/venv \
     && /opt/venv/bin/pip install --no-cache-dir -c /tmp/constraints.txt \
-        aiohttp ctranslate2 filelock jinja2 numpy onnxruntime pydantic pypinyin rapidfuzz rich soundfile soxr tokenizers
+        aiohttp ctranslate2 filelock jellyfish jinja2 numpy onnxruntime pydantic pypinyin rapidfuzz rich soundfile \
+        soxr tokenizers
 
 FROM packages AS recognisers
 RUN /opt/venv/bin/pip install --no-cache-dir --no-compile -c /tmp/constraints.txt huggingface-hub onnx safetensors
