@@ -59,8 +59,12 @@ class Launched:
         return self._log.read_text()
 
     @property
+    def outcome(self) -> Any:
+        return json.loads((self.root / "dev/termination-log").read_text())
+
+    @property
     def message(self) -> str:
-        return (self.root / "dev/termination-log").read_text()
+        return str(self.outcome["message"])
 
     def passes(self, probe: str) -> bool:
         return net.call("127.0.0.1", self.probe_port, f"/{probe}", 5)[0] == 200

@@ -38,7 +38,7 @@ def fetch(hub, tmp_path):
 
 
 def outcome(job):
-    code, message = job.wait(), json.loads(job.message)
+    code, message = job.wait(), job.outcome
     assert code == (0 if "commits" in message else 1), job.log
     return message
 
@@ -134,3 +134,17 @@ def test_a_full_disk_has_a_reason(fetch, tmp_path):
     result = outcome(fetch(PYTHONPATH=str(tmp_path)))
     assert result["reason"] == "CacheFull"
     assert "does not fit" in result["message"]
+
+
+def test_files_stay_in_their_models_folder_so_that_deleting_it_frees_the_space(fetch, tmp_path):
+    """Only Xet downloads are shared, and this hub has none. So the real client is asked what it would do."""
+    (tmp_path / "sitecustomize.py").write_text(
+        "import atexit\n"
+        "@atexit.register\n"
+        "def report():\n"
+        "    from huggingface_hub.utils._shared_blobs import shared_blobs_enabled\n"
+        "    print('shared:', shared_blobs_enabled())\n"
+    )
+    job = fetch(PYTHONPATH=str(tmp_path), HF_HUB_DISABLE_XET="0")
+    assert "commits" in outcome(job)
+    assert "shared: False" in job.log

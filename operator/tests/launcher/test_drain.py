@@ -4,6 +4,7 @@ import socket
 import pytest
 
 from tts_operator.launcher import net
+from tts_operator.launcher.config import Config
 from tts_operator.launcher.drain import Drain
 from tts_operator.launcher.tts_drain import CloseWhenDraining
 
@@ -29,7 +30,7 @@ def listener():
 
 @pytest.fixture
 def drain(listener, tmp_path):
-    drain = Drain(tmp_path, listener.getsockname()[1])
+    drain = Drain(Config(root=tmp_path), listener.getsockname()[1])
     drain.begin()
     return drain
 
@@ -68,11 +69,15 @@ async def test_callers_are_sent_away_and_scrapes_do_not_prolong_the_drain(tmp_pa
 
     now = 100
     monkeypatch.setattr("tts_operator.launcher.drain.time.monotonic", lambda: now)
-    drain, env = Drain(tmp_path, port=-1), {}
+    drain, env = Drain(Config(root=tmp_path), port=-1), {}
     drain.install([], env)
-    monkeypatch.setenv("TTS_DRAIN_MARKER", env["TTS_DRAIN_MARKER"])
+    for name in ("TTS_DRAIN_MARKER", "TTS_REQUEST_MARKER"):
+        monkeypatch.setenv(name, env[name])
     middleware = CloseWhenDraining(app)
+    await headers_of(middleware, "/v1/models")
+    assert not drain.last_request()
     assert await headers_of(middleware, "/v1/audio/speech") == [(b"a", b"b")]
+    assert drain.last_request()
 
     drain.begin()
     os.utime(middleware.marker, (1, 1))  # File times are too coarse to tell apart within a test.

@@ -1,6 +1,7 @@
 """The launcher as a program, over engines that are one line of shell."""
 
 import ast
+import json
 import os
 import signal
 import sys
@@ -10,7 +11,9 @@ import pytest
 
 from e2e.speech.launched import Launched, free_port, wait_until
 from tts_operator import launcher
-from tts_operator.launcher.process import Process, telling_line
+from tts_operator.launcher.config import Reason
+from tts_operator.launcher.process import Process
+from tts_operator.rollout.diagnosis import diagnose
 
 
 @pytest.fixture
@@ -44,37 +47,43 @@ def test_is_plain_python_3_10_with_the_standard_library_alone():
     assert imported < sys.stdlib_module_names - {"tomllib"}
 
 
-def test_the_telling_line_is_the_cause_and_not_its_echoes():
-    log = [
-        "ValueError: an old request was refused",
-        "\x1b[1;36m(Stage pid=7)\x1b[0m KeyError: 'codec'",
-        "RuntimeError: Engine core initialization failed. See root cause above.",
-        "Shutting down",
-    ]
-    assert telling_line(log) == "(Stage pid=7) KeyError: 'codec'"
-    assert "CUDA" in telling_line(["torch.OutOfMemoryError: CUDA out of memory.", *log])
-    assert telling_line(log[-1:], or_last=False) == ""
+def test_every_reason_is_one_of_the_operators():
+    assert [diagnose_exit(reason.value).reason for reason in Reason] == [reason.value for reason in Reason]
+
+
+def diagnose_exit(reason):
+    ended = {"exitCode": 1, "message": json.dumps({"reason": reason, "message": "out of memory"})}
+    return diagnose({"containerStatuses": [{"name": "engine", "state": {"terminated": ended}}]})
 
 
 @pytest.mark.parametrize(
-    ("script", "message"),
+    ("script", "reason", "message"),
     [
         (
             'echo "ValueError: bad key $VLLM_API_KEY" >&2; echo bye; exit 3',
+            "Crashed",
             "The engine exited with code 3. Log: ValueError: bad key ***",
         ),
-        ("exit 0", "The engine exited with code 0."),
-        ("kill -9 $$", "The engine was killed, most likely for running out of memory."),
+        ("exit 0", "Crashed", "The engine exited with code 0."),
+        ("echo MemoryError; exit 1", "OutOfMemory", "The engine exited with code 1. Log: MemoryError"),
+        ("kill -9 $$", "OutOfMemory", "The engine was killed, most likely for running out of memory."),
     ],
 )
-def test_any_exit_is_a_failure_with_its_cause(launch, script, message):
+def test_any_exit_is_a_failure_with_its_cause(launch, script, reason, message):
     pod = launch(script, {"VLLM_API_KEY": "s3cret"})
-    assert (pod.wait(), pod.message) == (1, message)
+    assert (pod.wait(), pod.outcome) == (1, {"reason": reason, "message": message})
+
+
+def test_nixls_polling_is_left_out_of_the_log_after_its_first_line(launch):
+    pod = launch("yes 'ERROR NixlConnector get has invalid metadata for x' | head -500; echo end")
+    pod.wait()
+    assert (pod.log.count("invalid metadata"), "\nend\n" in pod.log) == (1, True)
 
 
 def test_a_missed_deadline_says_what_was_awaited(launch):
     pod = launch("echo Loading weights; exec sleep 60", startupSeconds=0.5)
     assert pod.wait() == 1
+    assert pod.outcome["reason"] == "StartupTimeout"
     assert pod.message.endswith("(0.5 s) passed while waiting for the engine to answer /health. Log: Loading weights")
 
 
@@ -90,11 +99,10 @@ def test_a_missing_engine_or_a_bad_setting_is_named(tmp_path, launch):
 def test_passes_on_signals_and_leaves_no_stage_behind(tmp_path, launch):
     (tmp_path / "dev/shm").mkdir(parents=True)
     (stale := tmp_path / "dev/shm/chunk").touch()
-    pod = launch("trap 'echo hup' HUP; sleep 60 & echo $! $VLLM_CACHE_ROOT; while :; do wait; done")
+    pod = launch("trap 'echo hup' HUP; sleep 60 & echo $!; while :; do wait; done")
     wait_until(lambda: pod.log)
-    stage, compile_cache = pod.log.split()
+    stage = int(pod.log)
     assert not stale.exists()
-    assert Path(compile_cache).is_relative_to(tmp_path / "cache")
     assert [pod.passes(probe) for probe in ("started", "ready", "live")] == [False, False, True]
 
     pod.process.send_signal(signal.SIGHUP)
@@ -112,10 +120,10 @@ def test_a_second_command_gets_no_api_flags_and_its_end_is_the_engines(tmp_path)
 
 def test_reaps_children_that_it_did_not_start():
     inherited = os.posix_spawnp("true", ["true"], os.environ)
-    engine = Process([["sleep", "60"]], dict(os.environ))
+    engine = Process([["sleep", "60"]], dict(os.environ), [])
     try:
         wait_until(lambda: engine.ended() or not Path(f"/proc/{inherited}").exists(), 10)
         assert not engine.ended()
     finally:
         engine.stop()
-    assert engine.ended() == "The engine died of signal 15."
+    assert str(engine.death()) == "The engine died of signal 15."

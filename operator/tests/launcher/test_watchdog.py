@@ -28,7 +28,7 @@ def first_verdict(sample_at, answers_tests=False):
         if answers_tests and watchdog.doubtful(now):
             watchdog.heard()
         if verdict := watchdog.verdict(now, dead_after=3):
-            return now, verdict
+            return now, f"{verdict.reason.value}: {verdict}"
     return None
 
 
@@ -48,16 +48,18 @@ def test_a_working_engine_is_left_alone(sample_at):
 
 def test_one_lost_request_does_not_condemn_an_engine_that_still_speaks():
     assert first_verdict(lambda t: Sample(200, in_flight=1), answers_tests=True) is None
+    assert first_verdict(lambda t: Sample(200, arrived=t), answers_tests=True) is None
 
 
 @pytest.mark.parametrize(
     ("sample_at", "when", "words"),
     [
-        pytest.param(lambda t: Sample(503 if t > 10 else 200), 14, "stage", id="dead stage"),
-        pytest.param(lambda t: Sample(0), 122, "not answered", id="frozen"),
-        pytest.param(lambda t: Sample(200, 5), 122, "wedged", id="nothing moves"),
+        pytest.param(lambda t: Sample(503 if t > 10 else 200), 14, "Crashed: A stage", id="dead stage"),
+        pytest.param(lambda t: Sample(0), 122, "Wedged: The engine has not answered", id="frozen"),
+        pytest.param(lambda t: Sample(200, 5), 122, "The talker makes no progress", id="nothing moves"),
+        pytest.param(lambda t: Sample(200, arrived=t >= 100), 222, "Wedged", id="gauges that miss arrivals"),
         pytest.param(lambda t: Sample(200, t % 20 < 10), 122, "wedged", id="callers give up"),
-        pytest.param(lambda t: Sample(200, 5, tokens=t), 602, "wedged", id="only the talker moves"),
+        pytest.param(lambda t: Sample(200, 5, tokens=t), 602, "a later stage is stuck", id="only the talker moves"),
     ],
 )
 def test_a_broken_engine_is_condemned(sample_at, when, words):

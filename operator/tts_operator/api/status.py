@@ -59,6 +59,7 @@ class Reason(StrEnum):
     CANARY_FAILED = "CanaryFailed"
     CANARY_UNAVAILABLE = "CanaryUnavailable"
     CRASHED = "Crashed"
+    WEDGED = "Wedged"
     OUT_OF_MEMORY = "OutOfMemory"
     IMAGE_PULL_FAILED = "ImagePullFailed"
     CONTAINER_CONFIG_ERROR = "ContainerConfigError"

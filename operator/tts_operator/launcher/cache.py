@@ -14,8 +14,6 @@ from urllib.parse import quote
 
 from .config import Config, Failure, Json
 
-COMPILE_CACHES = ("VLLM_CACHE_ROOT", "TRITON_CACHE_DIR", "TORCHINDUCTOR_CACHE_DIR", "CUDA_CACHE_PATH")
-
 
 class Cached:
     """One repository at the revision that this pod should use."""
@@ -67,8 +65,7 @@ def environment(config: Config) -> dict[str, str]:
             (folder / "refs" / branch).write_text(commit)
         if model.get("path"):
             _link(config.root / model["path"].lstrip("/"), snapshot)
-    defaults = {name: str(config.root / "cache/compiled" / config.platform / name.lower()) for name in COMPILE_CACHES}
-    env = {**defaults, "HF_HUB_OFFLINE": "1", "PYTHONUNBUFFERED": "1", **os.environ}
+    env = {"HF_HUB_OFFLINE": "1", "PYTHONUNBUFFERED": "1", **os.environ}
     return {**env, "HF_HUB_CACHE": str(view)} if config.models else env
 
 

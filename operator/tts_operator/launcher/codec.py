@@ -7,13 +7,30 @@ import time
 import uuid
 
 from . import net
-from .config import Json, log, option
+from .config import Json, Reason, log, option
 from .process import Process
 from .supervisor import Supervisor
 
 PERIOD = 0.25
 PATIENCE = 5
 MASTER = "--omni-master-address"
+
+
+class Attachment:
+    """Tells from the talker's ports that a worker is connected to whether it gets requests.
+
+    It reaches one while it loads, for the handshake, and then three: for requests, outputs and heartbeats. Its
+    connector adds more. A head that drops it closes two of the three, and leaves the connector's open.
+    """
+
+    def __init__(self) -> None:
+        self._control_ports: set[int] = set()
+
+    def holds(self, ports: set[int]) -> bool:
+        if not self._control_ports and len(ports) >= 3:
+            self._control_ports = ports
+        # The handshake's port may have been among them.
+        return bool(self._control_ports) and len(self._control_ports - ports) < 2
 
 
 class Codec(Supervisor):
@@ -38,13 +55,16 @@ class Codec(Supervisor):
 
     def _work(self, engine: Process, address: str, head: str) -> None:
         config, heard, linked = self.config, engine.started, None
+        attachment = Attachment()
         while True:
             now = self.tick(PERIOD)
-            if ended := engine.ended():
+            if linked:
+                engine.watch_stages()
+            if ended := engine.ended() or engine.dead_stage():
                 self.set_ready(False)
                 self.tick(1)  # If the head's death was the cause, its launcher knows by now.
-            attached = not ended and self._attached(address)
-            linked = now if attached else linked
+            if attached := not ended and attachment.holds(self._ports_reached(address)):
+                linked = engine.worked = now
             self.set_ready(attached and not self.stop_by)
             answer = self._report(address, "loading" if not attached else "leaving" if self.stop_by else "attached")
             heard = time.monotonic() if answer else heard
@@ -52,23 +72,23 @@ class Codec(Supervisor):
                 replaced = answer.get("head") != head
             else:
                 replaced = bool(ended) or (now - heard > PATIENCE and not (attached and address in self._talkers()))
-            if replaced or (linked and not ended and now - linked > PATIENCE):
-                return log("the talker has gone or has dropped this worker: stopping the engine")
+            if replaced:
+                return log("the talker has gone: stopping the engine")
             if self.stop_by:
                 # On scale-down, the talker's own SIGTERM may come a little later than ours.
                 settled = now > self.stop_by - config.drain_seconds + config.settle_seconds
                 if not attached or now >= self.stop_by or (settled and answer.get("free")):
                     return log("stopping the engine")
             elif ended:
-                raise engine.failure(ended)  # A worker exits with 0 when its stage dies.
+                raise engine.death()  # A worker exits with 0 when its stage dies.
+            elif linked and now - linked > PATIENCE and answer.get("answering"):
+                raise engine.failure("The talker dropped this codec, which had missed its heartbeats.", Reason.WEDGED)
             elif not linked and now - engine.started > config.startup_seconds:
                 raise engine.late(config.startup_seconds, "the codec to attach to its talker")
 
-    def _attached(self, address: str) -> bool:
-        """A worker holds one connection while it loads, for the handshake, and three once it works."""
-        ignored = (self.config.talker_port, int(option(self.argv, "--omni-master-port", "0")))
-        links = [s for s in net.sockets() if s.state == net.ESTABLISHED and s.peer == address]
-        return sum(link.peer_port not in ignored for link in links) >= 2
+    def _ports_reached(self, address: str) -> set[int]:
+        ignored = {self.config.talker_port, int(option(self.argv, "--omni-master-port", "0"))}
+        return {it.peer_port for it in net.sockets() if it.state == net.ESTABLISHED and it.peer == address} - ignored
 
     def _talkers(self) -> list[str]:
         name = self.env.get("TTS_HEAD_HOST") or option(self.argv, MASTER, "")

@@ -5,14 +5,33 @@ import os
 import re
 import sys
 from dataclasses import dataclass, field, fields
+from enum import Enum
 from pathlib import Path
 from typing import Any
 
 Json = dict[str, Any]
 
 
+class Reason(str, Enum):
+    """The operator puts these into the resource's status, so each is one of its own reasons too."""
+
+    CRASHED = "Crashed"
+    WEDGED = "Wedged"
+    OUT_OF_MEMORY = "OutOfMemory"
+    STARTUP_TIMEOUT = "StartupTimeout"
+    HUB_UNAUTHORIZED = "HubUnauthorized"
+    HUB_UNREACHABLE = "HubUnreachable"
+    MODEL_NOT_FOUND = "ModelNotFound"
+    CACHE_FULL = "CacheFull"
+    FETCH_FAILED = "FetchFailed"
+
+
 class Failure(Exception):
-    """Ends the container. Its text reaches the resource's status."""
+    """Ends the container. Its text and reason reach the resource's status."""
+
+    def __init__(self, message: str, reason: Reason = Reason.CRASHED) -> None:
+        super().__init__(message)
+        self.reason = reason
 
 
 @dataclass(frozen=True)
@@ -21,6 +40,8 @@ class Config:
     platform: str = "cpu"
     accelerators: int = 0
     model_name: str = ""
+    stages: list[str] = field(default_factory=list)
+    """Their names, by stage id."""
     startup_seconds: float = 1200
     drain_seconds: float = 120
     models: list[Json] = field(default_factory=list)

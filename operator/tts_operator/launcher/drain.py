@@ -1,29 +1,31 @@
 """Decides when the last caller has gone."""
 
-import os
 import time
-from pathlib import Path
 
-from . import net
+from . import net, plugins
+from .config import Config
 
 
 class Drain:
-    def __init__(self, scratch: Path, port: int) -> None:
-        self._folder = scratch / "middleware"
-        self._marker = scratch / "draining"
+    def __init__(self, config: Config, port: int) -> None:
+        self._config = config
+        self._marker = config.scratch / "draining"
+        self._requests = config.scratch / "last-request"
         self._port = port
         self._stamp = 0
         self._last_caller = 0.0
         self.since: float | None = None
 
     def install(self, argv: list[str], env: dict[str, str]) -> None:
-        """Has the engine load the middleware, from a folder that holds nothing else to import."""
-        self._folder.mkdir(parents=True, exist_ok=True)
+        """Has the engine load the middleware."""
+        plugins.share(self._config, "tts_drain", env)
         self._marker.unlink(missing_ok=True)
-        (self._folder / "tts_drain.py").write_bytes(Path(__file__).with_name("tts_drain.py").read_bytes())
-        env["PYTHONPATH"] = os.pathsep.join(filter(None, [env.get("PYTHONPATH"), str(self._folder)]))
-        env["TTS_DRAIN_MARKER"] = str(self._marker)
+        env["TTS_DRAIN_MARKER"], env["TTS_REQUEST_MARKER"] = str(self._marker), str(self._requests)
         argv += ["--middleware", "tts_drain.CloseWhenDraining"]
+
+    def last_request(self) -> int:
+        """A number that changes when a speech request arrives."""
+        return self._requests.stat().st_mtime_ns if self._requests.exists() else 0
 
     def begin(self) -> None:
         if self.since is None:

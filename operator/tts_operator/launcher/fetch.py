@@ -7,15 +7,9 @@ import shutil
 import signal
 
 from .cache import Cached
-from .config import Config, Failure, excerpt, log
+from .config import Config, Failure, Reason, excerpt, log
 
 _TOKEN = "Check the name, the token in model.source.hub.tokenSecretRef, and that its account has access."
-
-
-class FetchFailure(Failure):
-    def __init__(self, reason: str, message: str) -> None:
-        super().__init__(message)
-        self.reason = reason
 
 
 def fetch(config: Config) -> dict[str, str]:
@@ -37,6 +31,8 @@ def fetch(config: Config) -> dict[str, str]:
 
 def _download(cached: Cached) -> str:
     os.environ["HF_HUB_OFFLINE"] = "0"
+    # In the client's store for all repositories, a file would stay when its model's folder is deleted.
+    os.environ["HF_HUB_DISABLE_SHARED_BLOBS"] = "1"
     import huggingface_hub as hub
 
     info = hub.model_info(cached.repo, revision=cached.revision, files_metadata=True, timeout=30)
@@ -57,20 +53,20 @@ def _download(cached: Cached) -> str:
     return commit
 
 
-def _explain(cached: Cached, error: BaseException) -> FetchFailure:
+def _explain(cached: Cached, error: BaseException) -> Failure:
     what = f"{cached.repo} at {cached.revision}"
     cause: BaseException | None = error
     while cause:
         status = getattr(getattr(cause, "response", None), "status_code", None)
         number = getattr(cause, "errno", None)
         if status in (401, 403):
-            return FetchFailure("HubUnauthorized", f"The hub refused {what} with HTTP {status}. {_TOKEN}")
+            return Failure(f"The hub refused {what} with HTTP {status}. {_TOKEN}", Reason.HUB_UNAUTHORIZED)
         if status == 404 or type(cause).__name__ == "HFValidationError":
-            return FetchFailure("ModelNotFound", f"The hub has no {what}. {_TOKEN}")
+            return Failure(f"The hub has no {what}. {_TOKEN}", Reason.MODEL_NOT_FOUND)
         if number in (errno.ENOSPC, errno.EDQUOT) or "No space left" in str(cause):
             size = shutil.disk_usage(next(p for p in cached.folder.parents if p.exists())).total
-            return FetchFailure("CacheFull", f"{what} does not fit in the cache volume ({size / 2**30:.1f} GiB).")
+            return Failure(f"{what} does not fit in the cache volume ({size / 2**30:.1f} GiB).", Reason.CACHE_FULL)
         if number in (errno.EACCES, errno.EROFS) and getattr(cause, "filename", None):
-            return FetchFailure("FetchFailed", f"The cache volume cannot be written to: {excerpt(cause)}")
+            return Failure(f"The cache volume cannot be written to: {excerpt(cause)}", Reason.FETCH_FAILED)
         cause = cause.__cause__ or cause.__context__
-    return FetchFailure("HubUnreachable", f"Cannot download {what}: {excerpt(error)}")
+    return Failure(f"Cannot download {what}: {excerpt(error)}", Reason.HUB_UNREACHABLE)

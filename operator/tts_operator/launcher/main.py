@@ -3,9 +3,9 @@
 import contextlib
 import json
 
-from . import cache, fetch, preflight
+from . import cache, compiled, fetch, plugins, preflight
 from .codec import Codec
-from .config import Config, Failure, load, log
+from .config import Config, Failure, Json, Reason, load, log
 from .server import Server
 from .talker import Talker
 
@@ -21,20 +21,25 @@ def main(args: list[str]) -> int:
     try:
         config = load(args[1])
         if fetching:
-            _conclude(config, json.dumps({"commits": fetch.fetch(config)}))
+            commits = fetch.fetch(config)
+            log(f"fetched {commits}")
+            _conclude(config, {"commits": commits})
         else:
             preflight.check(config)
-            ROLES[config.role](config, args[3:], cache.environment(config)).run()
-    except fetch.FetchFailure as failure:
-        _conclude(config, json.dumps({"reason": failure.reason, "message": str(failure)}))
-        return 1
-    except (Failure, OSError) as failure:
-        _conclude(config, str(failure))
+            env = cache.environment(config)
+            compiled.prepare(config, env)
+            plugins.install_patches(config, env)
+            ROLES[config.role](config, args[3:], env).run()
+    except (Failure, OSError) as error:
+        log(str(error))
+        reason = error.reason if isinstance(error, Failure) else Reason.CRASHED
+        _conclude(config, {"reason": reason, "message": str(error)})
         return 1
     return 0
 
 
-def _conclude(config: Config, message: str) -> None:
-    log(message)
+def _conclude(config: Config, outcome: Json) -> None:
     with contextlib.suppress(OSError):
-        (config.root / "dev/termination-log").write_bytes(message.encode(errors="replace"))
+        # Escaped, a message in Chinese could pass the kubelet's 4,096 bytes.
+        text = json.dumps(outcome, ensure_ascii=False)
+        (config.root / "dev/termination-log").write_bytes(text.encode(errors="replace"))

@@ -2,6 +2,7 @@
 
 import threading
 import time
+from collections.abc import Callable
 
 from . import net, speech
 from .config import Config, Failure, log
@@ -10,9 +11,9 @@ from .watchdog import Sample, Watchdog, read_sample
 
 
 class Monitor(threading.Thread):
-    def __init__(self, config: Config, port: int) -> None:
+    def __init__(self, config: Config, port: int, last_request: Callable[[], int]) -> None:
         super().__init__(daemon=True)
-        self._config, self._port = config, port
+        self._config, self._port, self._last_request = config, port, last_request
         self._test: threading.Thread | None = None
         self._tested = 0.0
         self.sample = Sample()
@@ -25,7 +26,7 @@ class Monitor(threading.Thread):
         while not self.retired:
             health = net.call("localhost", self._port, f"/health{POLL}", 10)[0]
             metrics = net.call("localhost", self._port, f"/metrics{POLL}", 10) if health else (0, b"")
-            self.sample = read_sample(metrics[0] and health, metrics[1].decode(errors="replace"))
+            self.sample = read_sample(metrics[0] and health, metrics[1].decode(errors="replace"), self._last_request())
             self.listening |= bool(health)
             if self.warm:
                 self.watchdog.observe(self.sample, time.monotonic())

@@ -33,11 +33,16 @@ def clear_shared_memory(config: Config) -> None:
             segment.unlink()
 
 
+def installed_version(package: str) -> str:
+    """Empty if the image lacks the package."""
+    try:
+        return metadata.version(package)
+    except metadata.PackageNotFoundError:
+        return ""
+
+
 def _release(package: str) -> str | None:
     """Major and minor version. A development build's number says nothing about what it matches."""
-    try:
-        version = metadata.version(package)
-    except metadata.PackageNotFoundError:
-        return None
+    version = installed_version(package)
     release = re.match(r"\d+\.\d+", version)
     return release[0] if release and "dev" not in version else None

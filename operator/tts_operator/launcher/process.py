@@ -1,4 +1,4 @@
-"""The engine's process group, and what its log says about its end."""
+"""The engine's processes: starting them, relaying their log, and noticing and explaining their end."""
 
 import contextlib
 import os
@@ -7,22 +7,24 @@ import signal
 import subprocess
 import threading
 import time
-from collections import deque
-from collections.abc import Iterable
+from pathlib import Path
 
-from .config import Failure, excerpt
+from .config import Failure, Reason
+from .engine_log import EngineLog
 
 STOP_SECONDS = 15
 POLL = "?from=launcher"
-_MEMORY = re.compile(r"out of memory|OutOfMemory|MemoryError|Free memory on device", re.I)
-_ERROR = re.compile(r"\w(Error|Exception): |\berror: ")
-_ECHO = re.compile(r"root cause|initialization failed|failed to initiali|EngineDeadError", re.I)
+_STAGE_TITLE = re.compile(rb"StageEngineCoreProc_stage(\d+)")
+_NIXL_POLL = b"NixlConnector get has invalid metadata"
+_NIXL_POLL_SECONDS = 60
+_NOTICE_SECONDS = 10
+"""How long before a death is noticed its cause may have been logged."""
 
 
 class Process:
     """One or more commands that live and die together."""
 
-    def __init__(self, commands: list[list[str]], env: dict[str, str]) -> None:
+    def __init__(self, commands: list[list[str]], env: dict[str, str], stage_names: list[str]) -> None:
         log, sink = os.pipe()
         try:
             self._children = [
@@ -31,17 +33,26 @@ class Process:
         except OSError as error:
             raise Failure(f"Cannot run {error.filename}: {error.strerror}. Is this the right image?") from error
         os.close(sink)
-        self.started = time.monotonic()
-        self.lines: deque[str] = deque(maxlen=400)
+        self.started = self.worked = time.monotonic()
+        """`worked` is when the engine was last seen to be well. Errors from before are no cause of its end."""
+        self._log = EngineLog()
+        self._stage_names = stage_names
+        self._stages: dict[int, int] | None = None
         self._relay = threading.Thread(target=self._relay_log, args=[log], daemon=True)
         self._relay.start()
 
     def _relay_log(self, log: int) -> None:
+        quiet_until = 0.0
         with os.fdopen(log, "rb") as lines:
             for raw in lines:
+                now = time.monotonic()
+                if _NIXL_POLL in raw:  # A codec logs this error whenever it asks for a chunk that is not made yet.
+                    if now < quiet_until:
+                        continue
+                    quiet_until = now + _NIXL_POLL_SECONDS
                 line = raw[:2000].decode(errors="replace")
                 if f"{POLL} HTTP" not in line:
-                    self.lines.append(line)
+                    self._log.add(line, now)
                     with contextlib.suppress(OSError):
                         os.write(1, raw)
 
@@ -54,12 +65,24 @@ class Process:
                         child.returncode = os.waitstatus_to_exitcode(reaped[1])
         return [child.returncode for child in self._children if child.returncode is not None]
 
-    def ended(self) -> str | None:
-        if not (codes := self._codes()):
-            return None
-        if (code := codes[0]) == -signal.SIGKILL:
-            return "The engine was killed, most likely for running out of memory."
-        return f"The engine exited with code {code}." if code >= 0 else f"The engine died of signal {-code}."
+    def ended(self) -> bool:
+        return bool(self._codes())
+
+    def watch_stages(self) -> None:
+        """Finds the stages by their process titles, once they have all started."""
+        if self._stages is None:
+            self._stages, sessions = {}, {child.pid for child in self._children}
+            for pid in (int(folder.name) for folder in Path("/proc").glob("[0-9]*")):
+                with contextlib.suppress(OSError):
+                    if os.getsid(pid) in sessions and (stage := _stage_of(pid)) is not None:
+                        self._stages[pid] = stage
+
+    def dead_stage(self) -> str | None:
+        """A parent outlives its stage: a server for ever, and a headless worker by several seconds."""
+        for pid, stage in (self._stages or {}).items():
+            if _stage_of(pid) is None:
+                return self._stage_names[stage] if stage < len(self._stage_names) else f"#{stage}"
+        return None
 
     def send(self, number: int) -> None:
         for child in self._children:
@@ -68,29 +91,45 @@ class Process:
                     os.kill(child.pid, number)
 
     def stop(self) -> None:
-        self.send(signal.SIGTERM)
+        # Upstream would stop its stages one after another, with up to 5 s for each.
+        self._send_to_all(signal.SIGTERM)
         deadline = time.monotonic() + STOP_SECONDS
         while len(self._codes()) < len(self._children) and time.monotonic() < deadline:
             time.sleep(0.05)
-        for child in self._children:  # A stage that outlives its parent would keep the accelerator's memory.
-            with contextlib.suppress(ProcessLookupError):
-                os.killpg(child.pid, signal.SIGKILL)
+        self._send_to_all(signal.SIGKILL)  # A stage that outlives its parent would keep the accelerator's memory.
         self._relay.join(2)
 
-    def failure(self, cause: object, stuck: bool = False) -> Failure:
-        if ended := self.ended():
-            self._relay.join(1)
-        line = telling_line(self.lines.copy(), or_last=stuck or bool(ended))
-        return Failure(f"{cause} Log: {line}" if line else str(cause))
+    def _send_to_all(self, number: int) -> None:
+        for child in self._children:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(child.pid, number)
+
+    def death(self) -> Failure:
+        """Why a stage or a command has ended."""
+        self._relay.join(1)
+        if stage := self.dead_stage():
+            return self.failure(f"The {stage} stage died.", stages_only=True)
+        if (code := self._codes()[0]) == -signal.SIGKILL:
+            return self.failure("The engine was killed, most likely for running out of memory.", Reason.OUT_OF_MEMORY)
+        cause = f"The engine exited with code {code}." if code >= 0 else f"The engine died of signal {-code}."
+        return self.failure(cause, or_last_line=True)
 
     def late(self, limit: float, awaited: str) -> Failure:
-        return self.failure(f"rollout.startupTimeout ({limit:g} s) passed while waiting for {awaited}.", True)
+        cause = f"rollout.startupTimeout ({limit:g} s) passed while waiting for {awaited}."
+        return self.failure(cause, Reason.STARTUP_TIMEOUT, or_last_line=True)
+
+    def failure(
+        self, cause: str, reason: Reason = Reason.CRASHED, *, stages_only: bool = False, or_last_line: bool = False
+    ) -> Failure:
+        error = self._log.cause(self.worked - _NOTICE_SECONDS, stages_only)
+        line = error.text if error else self._log.last_line if or_last_line else ""
+        reason = Reason.OUT_OF_MEMORY if error and error.out_of_memory else reason
+        return Failure(f"{cause} Log: {line}" if line else cause, reason)
 
 
-def telling_line(log: Iterable[str], or_last: bool = True) -> str:
-    """The last line that names a cause, and not the errors that each parent process adds to it."""
-    lines = [re.sub(r"\x1b\[[0-9;]*m", "", line) for line in log if line.strip()][::-1]
-    errors = [line for line in lines if _ERROR.search(line)]
-    ranked = [*filter(_MEMORY.search, errors), *(e for e in errors if not _ECHO.search(e)), *errors]
-    ranked += lines if or_last else []
-    return excerpt(ranked[0]) if ranked else ""
+def _stage_of(pid: int) -> int | None:
+    """None too for a process that has ended, whose title is empty even before it is reaped."""
+    with contextlib.suppress(OSError):
+        if title := _STAGE_TITLE.search(Path(f"/proc/{pid}/cmdline").read_bytes()):
+            return int(title[1])
+    return None

@@ -16,8 +16,8 @@ class Server(Supervisor):
         cut = argv.index("--beside") if "--beside" in argv else len(argv)
         self.commands = [command for command in (argv[:cut], argv[cut + 1 :]) if command]
         self.port = int(option(argv, "--port", "8000"))
-        self.monitor = Monitor(config, self.port)
-        self.drain = Drain(config.scratch, self.port)
+        self.drain = Drain(config, self.port)
+        self.monitor = Monitor(config, self.port, self.drain.last_request)
         self.drained = False
         self.recycle_by: float | None = None
         if config.drain_seconds:
@@ -37,7 +37,7 @@ class Server(Supervisor):
                 pass
         finally:
             self.monitor.retired = True
-            self.monitor = Monitor(self.config, self.port)
+            self.monitor = Monitor(self.config, self.port, self.drain.last_request)
 
     def _step(self, engine: Process, now: float) -> bool:
         """Returns whether it is time to stop the engine."""
@@ -45,6 +45,14 @@ class Server(Supervisor):
         self.started |= monitor.warm
         monitor.hurried = not self.ready
         self.tend(now)
+        if monitor.warm:
+            engine.watch_stages()
+            engine.worked = monitor.watchdog.last_well
+        if engine.dead_stage() and not self.stop_by:
+            # /health passes while the stage has another copy, which can finish its requests first.
+            self.recycle_by = self.recycle_by or now + config.drain_seconds
+            if monitor.sample.health != 200 or self.drained or now >= self.recycle_by:
+                raise engine.death()
         leave_by = self.stop_by or self.recycle_by
         wanted = not leave_by and self.has_codec()
         # An engine too busy to answer stays Ready: dropping it would only overload the others.
@@ -57,13 +65,14 @@ class Server(Supervisor):
             # Without a deletion, endpoints learn of it only through the readiness probe.
             settle = config.settle_seconds * (1 if self.stop_by else 2)
             self.drained = self.drain.quiet(settle) and not monitor.sample.in_flight
-        if leave_by and (self.drained or now >= leave_by or engine.ended()):
+        due = leave_by and (self.drained or now >= leave_by or engine.ended())
+        if due and (self.stop_by or not engine.dead_stage()):
             log("stopping the engine" + ("" if self.drained else ", though callers may remain"))
             return True
-        if cause := engine.ended() or monitor.failure:
-            raise engine.failure(cause)
-        if monitor.warm and (cause := monitor.watchdog.verdict(now, self.dead_after)):
-            raise engine.failure(cause)
+        if engine.ended():
+            raise engine.death()
+        if failure := monitor.failure or (monitor.warm and monitor.watchdog.verdict(now, self.dead_after)):
+            raise engine.failure(str(failure), failure.reason)
         if not monitor.warm and now - engine.started > config.startup_seconds:
             raise engine.late(config.startup_seconds, monitor.awaiting if self.has_codec() else "a codec pod")
         return False

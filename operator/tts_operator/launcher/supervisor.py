@@ -48,7 +48,7 @@ class Supervisor:
 
     def spawn(self, *commands: list[str]) -> Process:
         preflight.clear_shared_memory(self.config)
-        self.engine = Process(list(commands), self.env)
+        self.engine = Process(list(commands), self.env, self.config.stages)
         return self.engine
 
     def tick(self, seconds: float = TICK) -> float:

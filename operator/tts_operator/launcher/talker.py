@@ -49,7 +49,7 @@ class Talker(Server):
             idle = self.monitor.sample.health and not self.monitor.sample.in_flight
             free = self.drained if self.drain.since else idle or not self.monitor.warm
             head = self._head if worker in self._codecs else None
-        return {"head": head, "free": bool(free)}
+        return {"head": head, "free": bool(free), "answering": bool(self.monitor.sample.health)}
 
     def _admit(self, worker: str, now: float) -> bool:
         # Upstream attaches a second worker only once it serves, and the worker would not wait that long.

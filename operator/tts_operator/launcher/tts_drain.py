@@ -14,6 +14,7 @@ class CloseWhenDraining:
     def __init__(self, app: Any) -> None:
         self.app = app
         self.marker = Path(os.environ["TTS_DRAIN_MARKER"])
+        self.last_request = Path(os.environ["TTS_REQUEST_MARKER"])
 
     async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
         async def send_closing(message: Any) -> None:
@@ -21,7 +22,10 @@ class CloseWhenDraining:
                 message = {**message, "headers": [*message.get("headers", ()), (b"connection", b"close")]}
             await send(message)
 
-        if scope.get("path", "").startswith("/v1"):
-            with contextlib.suppress(OSError):
+        path = scope.get("path", "")
+        with contextlib.suppress(OSError):
+            if path.startswith("/v1/audio/speech"):
+                self.last_request.touch()  # For the watchdog: not every engine's gauges count a request on arrival.
+            if path.startswith("/v1"):
                 os.utime(self.marker)  # Tells the launcher that callers still come. Scrapes do not count.
         await self.app(scope, receive, send_closing)

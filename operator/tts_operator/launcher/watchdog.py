@@ -3,6 +3,8 @@
 import re
 from dataclasses import dataclass
 
+from .config import Failure, Reason
+
 _SERIES = re.compile(r"^(vllm[\w:]+)(\{.*\})? (\S+)$", re.M)
 _IN_FLIGHT = ("vllm_omni:num_requests_running", "vllm_omni:num_requests_waiting")
 
@@ -16,9 +18,11 @@ class Sample:
     """Moves at each step of the talker."""
     audio: float = 0
     """Moves when a later stage puts anything out, and when a request ends well."""
+    arrived: int = 0
+    """Moves when a request arrives."""
 
 
-def read_sample(health: int, metrics: str) -> Sample:
+def read_sample(health: int, metrics: str, arrived: int = 0) -> Sample:
     in_flight = tokens = audio = 0.0
     for name, labels, value in _SERIES.findall(metrics):
         if name in _IN_FLIGHT:
@@ -32,7 +36,7 @@ def read_sample(health: int, metrics: str) -> Sample:
             or (name == "vllm_omni:requests_success_total" and 'finished_reason="abort"' not in labels)
         ):
             audio += float(value)
-    return Sample(health, in_flight, tokens, audio)
+    return Sample(health, in_flight, tokens, audio, arrived)
 
 
 class Watchdog:
@@ -52,7 +56,7 @@ class Watchdog:
             self._moved = now
         if sample.audio != self._last.audio:
             self.heard()
-        elif sample.in_flight and self._owed_since is None:
+        elif (sample.in_flight or sample.arrived != self._last.arrived) and self._owed_since is None:
             self._owed_since = self._moved = now
         self._last = sample
 
@@ -64,13 +68,21 @@ class Watchdog:
         """Time for a request of our own: the gauges alone cannot tell one lost request from a dead engine."""
         return self._owed_since is not None and now - self._owed_since > self._stall
 
-    def verdict(self, now: float, dead_after: float) -> str | None:
+    @property
+    def last_well(self) -> float:
+        return self._healthy if self._owed_since is None else min(self._healthy, self._owed_since)
+
+    def verdict(self, now: float, dead_after: float) -> Failure | None:
         if now - self._answered > 2 * self._stall:
-            return f"The engine has not answered /health for {2 * self._stall:g} s."
+            return Failure(f"The engine has not answered /health for {2 * self._stall:g} s.", Reason.WEDGED)
         if self._last.health not in (0, 200) and self._answered - self._healthy > dead_after:
-            return f"A stage of the engine has died: /health answers {self._last.health}."
+            return Failure(f"A stage of the engine has died: /health answers {self._last.health}.")
         if self._owed_since is not None:
             owed = self._answered - self._owed_since
             if self._answered - self._moved > 2 * self._stall or owed > 10 * self._stall:
-                return f"The engine is wedged: requests are waiting and no audio has come out for {owed:.0f} s."
+                # Only a talker that works can have stepped for the launcher's own request.
+                stepped = self._moved - self._owed_since > self._stall
+                stuck = "The talker runs, so a later stage is stuck." if stepped else "The talker makes no progress."
+                waiting = f"requests are waiting and no audio has come out for {owed:.0f} s"
+                return Failure(f"The engine is wedged: {waiting}. {stuck}", Reason.WEDGED)
         return None

@@ -88,6 +88,7 @@ def _launcher_config(resolved: Resolved, engine: Engine) -> Json:
         "platform": engine.platform,
         "accelerators": engine.placement.accelerators,
         "modelName": resolved.model_name,
+        "stages": resolved.stages,
         "startupSeconds": seconds(spec.rollout.startup_timeout),
         "drainSeconds": seconds(spec.rollout.drain_timeout),
         "models": [{"repo": it.repo, "revision": it.revision, "path": it.path} for it in resolved.downloads],

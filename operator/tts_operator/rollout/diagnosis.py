@@ -15,7 +15,11 @@ _WAITING = {
     "CreateContainerConfigError": (Reason.CONTAINER_CONFIG_ERROR, True),
     "CreateContainerError": (Reason.CONTAINER_CONFIG_ERROR, True),
 }
-_FETCH_REASONS = (
+_LAUNCHER_REASONS = (
+    Reason.CRASHED,
+    Reason.WEDGED,
+    Reason.OUT_OF_MEMORY,
+    Reason.STARTUP_TIMEOUT,
     Reason.HUB_UNAUTHORIZED,
     Reason.HUB_UNREACHABLE,
     Reason.MODEL_NOT_FOUND,
@@ -24,7 +28,6 @@ _FETCH_REASONS = (
 )
 # The node shut down or needed the room. The pod is replaced, and its revision is not to blame.
 _DISPLACED = ("Terminated", "NodeShutdown", "Preempting")
-_LAUNCHER_TIMEOUT = "rollout.startupTimeout ("
 
 
 def diagnose(status: Json) -> Failure | None:
@@ -58,16 +61,15 @@ def _of_container(container: Json) -> Failure | None:
 def _of_exit(name: str, ended: Json) -> Failure:
     message = ended.get("message", "").strip()
     told = _json_object(message)
-    if told.get("reason") in _FETCH_REASONS:
-        reason = Reason(told["reason"])
-        return Failure(reason, _shorten(str(told.get("message"))), may_pass=reason is Reason.HUB_UNREACHABLE)
-    evidence = f": {_shorten(message)}" if message else ""
+    reason = Reason(told["reason"]) if told.get("reason") in _LAUNCHER_REASONS else None
+    message = _shorten(str(told.get("message")) if reason else message)
+    evidence = f": {message}" if message else ""
     if ended.get("reason") == "OOMKilled":
         return Failure(Reason.OUT_OF_MEMORY, f"container {name} went over its memory limit{evidence}")
-    if message.startswith(_LAUNCHER_TIMEOUT):
-        return Failure(Reason.STARTUP_TIMEOUT, _shorten(message))
-    reason = Reason.OUT_OF_MEMORY if "out of memory" in message.lower() else Reason.CRASHED
-    return Failure(reason, f"container {name} exited with {ended.get('exitCode')}{evidence}")
+    if reason:
+        return Failure(reason, message, may_pass=reason is Reason.HUB_UNREACHABLE)
+    # Another container's message, the end of a log, or the plain text of a revision with an earlier launcher.
+    return Failure(Reason.CRASHED, f"container {name} exited with {ended.get('exitCode')}{evidence}")
 
 
 def _json_object(text: str | None) -> Json:
