@@ -28,3 +28,8 @@ stages:
     per: null
 chunks:
   settings: {codec_chunk_frames: 15, initial_codec_chunk_frames: 1}
+  slotForEachStream: true
+  # MOSS has no ramp. With five frames first, the gap stays under 250 ms up to a real-time factor of 0.5.
+  gapless:
+    settings: {initial_codec_chunk_frames: 5}
+    tunedFor: {codec_chunk_frames: 15, initial_codec_chunk_frames: 1}

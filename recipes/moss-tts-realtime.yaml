@@ -13,7 +13,10 @@ stages:
       max_num_seqs: 8
       default_sampling_params: {temperature: 1.0, top_k: 50, top_p: 0.95, repetition_penalty: 1.1, stop_token_ids: null}
   codec:
-    memory: {peakGiB: 12}
-    settings: {max_model_len: 65536, max_num_batched_tokens: 65536}
+    # The memory for each stream is an estimate, taken from MOSS-TTS Local's codec.
+    memory: {peakGiB: 11, peakMiBPerSequence: 128}
+    # Upstream's 1 would stream to one caller at a time.
+    settings: {max_num_seqs: 8, max_model_len: 65536, max_num_batched_tokens: 65536}
 chunks:
   settings: {codec_chunk_frames: 15}
+  slotForEachStream: true

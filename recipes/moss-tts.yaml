@@ -47,6 +47,7 @@ stages:
         advised: {enable_flashinfer_autotune: autotuning has asked for 18 GiB more at start-up}
 chunks:
   settings: {codec_chunk_frames: 25, codec_left_context_frames: 0}
+  required: the engine's code for a whole utterance raises a TypeError at the first request
   rules:
     codec_chunk_frames: {type: integer, min: 1}
     initial_codec_chunk_frames: {type: integer, min: 0, atMost: codec_chunk_frames}

@@ -6,6 +6,7 @@ hardware: [CPU]
 image: cpu
 builtInPath: /opt/voices
 alignerModel: piper
+connectors: [SharedMemory, Nixl]
 sharedMemoryMiB: 64
 speech:
   sampleRate: 24000

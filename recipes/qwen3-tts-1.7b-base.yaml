@@ -77,6 +77,10 @@ stages:
     fixed: {async_scheduling: the aligner answers in one step}
 chunks:
   settings: {codec_chunk_frames: 25, initial_codec_chunk_frames: 1, codec_left_context_frames: 72, decode_batch_max_size: 4}
+  # One frame plays for 80 ms and the next chunk takes 25 steps. This ramp has no gap up to a real-time factor of 0.5.
+  gapless:
+    settings: {codec_chunk_ramp: [4, 4, 8, 16, 25]}
+    tunedFor: {codec_chunk_frames: 25, initial_codec_chunk_frames: 1, codec_chunk_adaptive: false}
   rules:
     codec_chunk_frames: &count {type: integer, min: 1}
     initial_codec_chunk_frames: {type: integer, min: 0, atMost: codec_chunk_frames}

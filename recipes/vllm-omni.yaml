@@ -8,6 +8,16 @@ env:
   VLLM_MEDIA_URL_ALLOW_REDIRECTS: "0"
   # A lost chunk holds its request, unseen by /health, for this long.
   VLLM_OMNI_INPUT_WAIT_TIMEOUT_S: "300"
+compileCaches:
+  VLLM_CACHE_ROOT: [cuda, rocm, npu, cpu]
+  TORCHINDUCTOR_CACHE_DIR: [cuda, rocm, npu, cpu]
+  TRITON_CACHE_DIR: [cuda, rocm, npu]
+  CUDA_CACHE_PATH: [cuda]
+  FLASHINFER_WORKSPACE_BASE: [cuda]
+  MIOPEN_CUSTOM_CACHE_DIR: [rocm]
+  MIOPEN_USER_DB_PATH: [rocm]
+  ASCEND_CACHE_PATH: [npu]
+alignerInHead: [piper]
 
 stageKeys:
   rules:
@@ -194,7 +204,7 @@ connectors:
   MooncakeTransferEngine:
     className: MooncakeTransferEngineConnector
     reach: peer
-    platforms: [cuda, rocm]
+    platforms: [cuda, rocm, cpu]
     # A pod has RDMA only if it asks for it.
     defaults: {protocol: tcp}
     upstreamDefaults: {protocol: rdma}
@@ -249,7 +259,7 @@ connectors:
     className: MooncakeStoreConnector
     aliases: [MooncakeConnector]
     reach: store
-    platforms: [cuda, rocm, npu]
+    platforms: [cuda, rocm, npu, cpu]
     required:
       master: mooncake-master:50051
       metadata_server: http://mooncake-master:8080/metadata

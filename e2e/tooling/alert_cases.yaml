@@ -109,6 +109,24 @@ tests:
         exp_samples:
           - {labels: '{alertname="TTSRequestsFailing", resource_name="failing"}', value: 1}
 
+  - name: an engine that counts no failures pages on its 5xx answers, and not on its 4xx
+    interval: 1m
+    input_series:
+      - *leader
+      - series: 'http_requests_total{resource_namespace="n", resource_name="failing", job="tts-engine", handler="/v1/audio/speech", status="5xx"}'
+        values: 0+10x30
+      - series: 'http_requests_total{resource_namespace="n", resource_name="failing", job="tts-engine", handler="/v1/audio/speech", status="2xx"}'
+        values: 0+90x30
+      - series: 'http_requests_total{resource_namespace="n", resource_name="misused", job="tts-engine", handler="/v1/audio/speech", status="5xx"}'
+        values: 0+1x30
+      - series: 'http_requests_total{resource_namespace="n", resource_name="misused", job="tts-engine", handler="/v1/audio/speech", status="4xx"}'
+        values: 0+90x30
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 15m
+        exp_samples:
+          - {labels: '{alertname="TTSRequestsFailing", resource_name="failing"}', value: 1}
+
   - name: gaps in many streams warn; a few, or no traffic, do not
     interval: 1m
     input_series:

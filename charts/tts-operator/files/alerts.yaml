@@ -25,10 +25,16 @@ groups:
           runbook: "Listen with `ttsctl report`, then look at what the pods share: model volume, voices, driver."
       - alert: TTSRequestsFailing
         # Upstream counts a request as a "success" whatever its end, so that is the total.
+        # vLLM-Omni 0.24, which serves EasyMagpie, counts no failures, and shows them only as HTTP statuses.
         expr: |
           sum by (resource_namespace, resource_name) (
             rate(vllm_omni:requests_failed_total{job="tts-engine", reason!~"client_.*"}[5m]))
           / sum by (resource_namespace, resource_name) (rate(vllm_omni:requests_success_total{job="tts-engine"}[5m]))
+          > 0.05
+          or sum by (resource_namespace, resource_name) (
+            rate(http_requests_total{job="tts-engine", handler="/v1/audio/speech", status="5xx"}[5m]))
+          / sum by (resource_namespace, resource_name) (
+            rate(http_requests_total{job="tts-engine", handler="/v1/audio/speech"}[5m]))
           > 0.05
         for: 10m
         labels: {severity: critical}

@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from tts_operator.render.revision import render_revision
 from tts_operator.resolve.result import Images
 
@@ -59,3 +61,24 @@ def test_voices_are_mounted_where_the_launcher_looks(pod, rendered):
     (item,) = volume["projected"]["sources"][0]["secret"]["items"]
     launcher = json.loads(rendered("ConfigMap", model=FINE_TUNE, voices=voices)[0]["data"]["launcher.json"])
     assert launcher["voices"] == [{"name": "ada", "text": "Hello.", "path": f"{mount['mountPath']}/{item['path']}"}]
+
+
+@pytest.mark.parametrize(
+    ("hardware", "variable"),
+    [
+        ("H100", "VLLM_CACHE_ROOT"),
+        ("H100", "FLASHINFER_WORKSPACE_BASE"),
+        ("MI300X", "MIOPEN_USER_DB_PATH"),
+        ("Ascend310P", "ASCEND_CACHE_PATH"),
+    ],
+)
+def test_compile_caches_are_in_the_pods_spec_where_they_beat_the_images(pod, hardware, variable):
+    def value(**spec):
+        (found,) = (
+            it["value"] for it in pod(hardware=hardware, **spec)["containers"][0]["env"] if it["name"] == variable
+        )
+        return found
+
+    assert value().startswith("/cache/compiled/")
+    own = {"name": "engine", "env": [{"name": variable, "value": "/tmp/mine"}]}
+    assert value(podTemplate={"spec": {"containers": [own]}}) == "/tmp/mine"

@@ -1,6 +1,8 @@
+import json
+
 import pytest
 
-from tests.resolve.specs import codec, fractions, resolution, resolved, talker
+from tests.resolve.specs import codec, flag, fractions, resolution, resolved, talker
 
 
 def both(first, second):
@@ -45,3 +47,15 @@ def test_a_stage_with_a_card_of_its_own_takes_most_of_it():
 def test_quantization_and_tensor_parallelism_shrink_the_weights():
     for keys in ({"quantization": "fp8"}, {"tensor_parallel_size": 2}):
         assert resolution("moss-tts", **talker(gpuMemoryUtilization=0.2, engineArgs=keys)).problems == []
+
+
+def test_a_split_aligner_does_not_measure_the_card_that_its_talker_is_filling():
+    def cache_gib(topology, **aligner):
+        engine = resolved(topology=topology, stages={"aligner": aligner}).engines[0]
+        overrides = json.loads(flag(engine.aligner_argv or engine.argv, "--stage-overrides"))["2"]
+        return overrides.get("kv_cache_memory_bytes", 0) / 2**30
+
+    # Half of what its weights leave of a tenth of the card.
+    assert cache_gib("Split") == pytest.approx((7.9 - 2.2) / 2, abs=0.01)
+    assert cache_gib("Split", engineArgs={"kv_cache_memory_bytes": 2**30}) == 1
+    assert cache_gib("Colocated") == 0

@@ -17,6 +17,8 @@ def recipe_faults(recipe: Recipe, engine: EngineFacts) -> Iterator[str]:
         for place, tuning in stage.per.items():
             yield from _faults(tuning.settings, rules, f"stages.{name}.per.{place}.settings")
     yield from _faults(recipe.chunks.settings, recipe.chunks.rules, "chunks.settings")
+    if gapless := recipe.chunks.gapless:
+        yield from _faults(gapless.settings, recipe.chunks.rules, "chunks.gapless.settings")
 
 
 def hardware_faults(hardware: Hardware, engine: EngineFacts) -> Iterator[str]:

@@ -40,10 +40,19 @@ class EngineFacts(Model):
 
     name: str
     env: dict[str, str] = {}
+    compile_caches: dict[str, list[Platform]] = {}
+    """Variables that name a cache's folder, each with the platforms that read it."""
+    aligner_in_head: list[str] = []
+    """Pipelines whose Split head runs the aligner itself. Any other gets a second process for it."""
     stage_keys: KeySet
     sampling_keys: KeySet
     connector_keys: KeySet
     connectors: dict[ConnectorType, Transport]
+
+    def env_on(self, platform: Platform) -> dict[str, str]:
+        """These go into the pod's spec, where they beat any path that the image sets."""
+        caches = (name for name, platforms in self.compile_caches.items() if platform in platforms)
+        return {name: f"/cache/compiled/{platform}/{name.lower()}" for name in caches} | self.env
 
     def stage_rules(self, own: dict[str, Rule]) -> dict[str, Rule]:
         """For a stage's whole entry in the deploy config, given the rules that its recipe adds."""

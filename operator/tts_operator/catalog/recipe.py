@@ -1,5 +1,6 @@
 """One model variant: its stages, its needs, and how to ask it for audio."""
 
+from collections.abc import Collection
 from typing import Self
 
 from pydantic import Field, model_validator
@@ -7,7 +8,7 @@ from pydantic import Field, model_validator
 from tts_operator.api.base import Json, Model
 from tts_operator.api.canary import SpeechProfile
 from tts_operator.api.fields import HubRepo
-from tts_operator.api.spec import HardwareName, Runner, StageName
+from tts_operator.api.spec import ConnectorType, HardwareName, Runner, StageName
 from tts_operator.catalog.hardware import Platform
 from tts_operator.catalog.rules import Rule, Tuning
 
@@ -43,12 +44,33 @@ class StageFacts(Tuning):
     per: dict[Platform | HardwareName, Tuning] = {}
 
 
+class Gapless(Model):
+    """Chunk settings under which a stream's player does not run dry after the first chunk."""
+
+    settings: Json
+    tuned_for: Json
+    """The chunk settings that they suit. They are left out when a spec or a recipe chooses others."""
+
+
 class Chunks(Model):
     """The model's own keys in the connector's `extra`. They go with it to any transport."""
 
     settings: Json = {}
+    gapless: Gapless | None = None
     rules: dict[str, Rule] = {}
     dead_when_chunked: list[str] = []
+    required: str | None = None
+    """Why `asyncChunk` cannot be turned off."""
+    slot_for_each_stream: bool = False
+    """The codec holds one of its sequences from a stream's first chunk to its last."""
+
+    def defaults(self, chosen: Collection[str]) -> Json:
+        """For a spec that sets or unsets the `chosen` keys."""
+        if not self.gapless or any(key in chosen for key in self.gapless.tuned_for):
+            return self.settings
+        expected = self.gapless.settings | self.gapless.tuned_for
+        suits = all(self.settings.get(key, value) == value for key, value in expected.items())
+        return self.settings | self.gapless.settings if suits else self.settings
 
 
 class Recipe(Model):
@@ -77,6 +99,8 @@ class Recipe(Model):
     """Whether cloned voices can be installed."""
     stages: dict[StageName, StageFacts]
     chunks: Chunks = Chunks()
+    connectors: list[ConnectorType] | None = None
+    """The only ones that its engine has. Default: all that its platform has."""
     one_pod_only: str | None = None
     """Why its stages can be joined by shared memory alone."""
     expands_text_twice: bool = False

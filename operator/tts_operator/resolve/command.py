@@ -23,6 +23,7 @@ class Commands:
     model: str
     model_name: str
     aligner: Stage | None
+    head_runs_aligner: bool
 
     def of(self, role: Role) -> list[str]:
         if role == "codec":
@@ -40,7 +41,7 @@ class Commands:
 
     def beside(self, role: Role) -> list[str] | None:
         """A head starts no stage but its own, so the aligner in its pod registers like any worker."""
-        if role != "talker" or self.aligner is None or self.aligner.hardware.platform == "cpu":
+        if role != "talker" or self.aligner is None or self.head_runs_aligner:
             return None
         return self._worker(self.aligner.id, POD_IP)
 

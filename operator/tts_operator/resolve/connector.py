@@ -42,16 +42,19 @@ def plan_link(spec: Spec, recipe: Recipe, stages: list[Stage], engine: EngineFac
     talker, codec = stages[:2]
     given, where = _given(spec, talker, findings)
     transport = engine.connectors[given.type]
-    keys = connector_keys(recipe, transport, engine, chunked=spec.async_chunk is not False)
+    chunked = spec.async_chunk is not False
+    keys = connector_keys(recipe, transport, engine, chunked=chunked)
     own = KeyChecker(findings, spec.allow_unknown_keys).accepted(given.extra, keys, f"{where}.extra")
-    extra = without(recipe.chunks.settings, given.unset, where, findings) | transport.defaults | own
+    defaults = recipe.chunks.defaults({*own, *given.unset}) if chunked else recipe.chunks.settings
+    extra = without(defaults, given.unset, where, findings) | transport.defaults | own
     link = Link(transport, extra, given.resources)
     if recipe.one_pod_only and (spec.topology == "Split" or transport.reach != "pod"):
         blamed = "spec.topology" if spec.topology == "Split" else f"{where}.type"
         fix = "use topology Colocated and a SharedMemory connector"
         findings.refuse(blamed, f"{recipe.name} stays in one pod: {recipe.one_pod_only}", fix)
         return link
-    _check_platforms(given, talker, codec, engine, f"{where}.type", findings)
+    _check_platforms(given, talker, codec, recipe, engine, f"{where}.type", findings)
+    _check_streaming(spec, recipe, talker, codec, findings)
     _check_reach(spec, link, where, findings)
     _check_extra(given, link, keys, where, findings)
     _check_resources(link, stages, where, findings)
@@ -106,7 +109,13 @@ def _given(spec: Spec, talker: Stage, findings: Findings) -> tuple[ConnectorSpec
 
 
 def _check_platforms(
-    given: ConnectorSpec, talker: Stage, codec: Stage, engine: EngineFacts, where: str, findings: Findings
+    given: ConnectorSpec,
+    talker: Stage,
+    codec: Stage,
+    recipe: Recipe,
+    engine: EngineFacts,
+    where: str,
+    findings: Findings,
 ) -> None:
     platforms = {talker.hardware.platform, codec.hardware.platform}
     # Peers speak their vendor's transfer library. A store takes plain bytes from anyone.
@@ -114,15 +123,25 @@ def _check_platforms(
         name
         for name, transport in engine.connectors.items()
         if platforms <= set(transport.platforms) and (len(platforms) == 1 or transport.reach == "store")
+        if recipe.connectors is None or name in recipe.connectors
     ]
     if given.type not in able and given.type != "SharedMemory":
         choices = [name for name in able if talker.role == "engine" or name != "SharedMemory"]
         ends = f"a talker on {talker.hardware.name} to a codec on {codec.hardware.name}"
         findings.refuse(
             where,
-            f"{given.type} cannot join {ends}",
+            f"{given.type} cannot join {ends}" + (f" for {recipe.name}" if recipe.connectors else ""),
             f"use {either(choices)}, or other hardware" if choices else "use one vendor's hardware for both",
         )
+
+
+def _check_streaming(spec: Spec, recipe: Recipe, talker: Stage, codec: Stage, findings: Findings) -> None:
+    if spec.async_chunk is False and recipe.chunks.required:
+        findings.refuse("spec.asyncChunk", f"{recipe.name} needs chunks: {recipe.chunks.required}", "remove it")
+    streams, slots = (it.settings.get("max_num_seqs", 0) * (it.spec.replicas or 1) for it in (talker, codec))
+    if recipe.chunks.slot_for_each_stream and 0 < slots < streams:
+        cause = f"the talker runs {streams} streams and the codec has room for {slots}, so the others wait in silence"
+        findings.warn(codec.field_of("max_num_seqs"), cause, "raise it, or lower the talker's")
 
 
 def _check_reach(spec: Spec, link: Link, where: str, findings: Findings) -> None:

@@ -78,6 +78,8 @@ def fit_memory(pod: list[Stage], server_gib: float, findings: Findings, *, whole
     cards.choose_fractions(grow=not (whole_pipeline and len(pod) == 1))
     for tenant in tenants:
         _check_enough(tenant, findings)
+        if tenant.stage.name == "aligner" and not whole_pipeline:
+            _pin_cache(tenant)
     cards.check(findings)
 
 
@@ -125,6 +127,17 @@ class _Cards:
                 "lower the fractions or maxNumSeqs, give a stage its own `device`, or use a larger card",
             )
             return
+
+
+def _pin_cache(tenant: _Tenant) -> None:
+    """A Split aligner starts beside its talker, outside the lock that makes stages measure a card in turn.
+
+    It would count the talker's cache as its own and find no room. With a fixed cache it measures nothing.
+    """
+    spare_gib = tenant.fraction * tenant.card_gib - tenant.weights_gib
+    # Half of what is spare stays for activations.
+    cache_gib = max(spare_gib / 2, tenant.least_gib - tenant.weights_gib)
+    tenant.stage.settings.setdefault("kv_cache_memory_bytes", math.ceil(cache_gib * 1024 + 1) * 2**20)
 
 
 def _check_enough(tenant: _Tenant, findings: Findings) -> None:

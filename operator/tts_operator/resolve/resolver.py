@@ -65,7 +65,8 @@ def _resolve(spec: Spec, recipe: Recipe, catalog: Catalog, images: Images, findi
 
     model_name = spec.server.model_name or recipe.model_name
     aligner = next((stage for stage in stages if stage.name == "aligner"), None)
-    commands = Commands(spec, recipe, source.argument, model_name, aligner)
+    head_runs_aligner = recipe.pipeline in catalog.engine.aligner_in_head
+    commands = Commands(spec, recipe, source.argument, model_name, aligner, head_runs_aligner)
     config = deploy_config(spec, recipe, stages, link, runner)
     transfer_port = link.transfer_port if link else None
     split = link if spec.topology == "Split" else None
@@ -76,7 +77,7 @@ def _resolve(spec: Spec, recipe: Recipe, catalog: Catalog, images: Images, findi
             image=image(spec, recipe, pod[0].hardware, link, images),
             argv=commands.of(role),
             aligner_argv=commands.beside(role),
-            env=catalog.engine.env | recipe.env | _stage_env(pod),
+            env=catalog.engine.env_on(pod[0].hardware.platform) | recipe.env | _stage_env(pod),
             deploy_config=config,
             placement=placement(pod, recipe, link),
             max_joins=ports.max_joins(transfer_port) if role == "talker" else None,
@@ -89,6 +90,7 @@ def _resolve(spec: Spec, recipe: Recipe, catalog: Catalog, images: Images, findi
         model_name=model_name,
         model_path=source.path,
         speech=recipe.speech,
+        stages=[stage.name for stage in stages],
         downloads=source.downloads,
         engines=engines,
         private_ports=ports.private_ranges(transfer_port, split.transport.data_ports) if split else [],

@@ -81,6 +81,8 @@ class Resolved:
     model_path: str
     """Where a model volume is mounted, or a fine-tune is linked."""
     speech: SpeechProfile
+    stages: list[str]
+    """Their names, by stage id."""
     downloads: list[Download]
     engines: list[Engine]
     """One when Colocated. Talker, then codec, when Split. Neither depends on the number of codec pods."""

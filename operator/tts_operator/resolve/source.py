@@ -29,8 +29,8 @@ def plan_source(spec: Spec, recipe: Recipe, findings: Findings) -> Source:
     # The user's own names never reach the path, from which some engines guess the variant.
     path = f"/models/{recipe.folder}"
     others = list(recipe.downloads)
-    if spec.stages.aligner is not None and recipe.aligner_model and "/" in recipe.aligner_model:
-        others.append(recipe.aligner_model)
+    if spec.stages.aligner is not None and _is_repository(recipe.aligner_model):
+        others.append(str(recipe.aligner_model))
     downloads = [Download(repo=repo) for repo in others]
     source = spec.model.source
     if source is None and recipe.built_in_path:
@@ -50,6 +50,11 @@ def plan_source(spec: Spec, recipe: Recipe, findings: Findings) -> Source:
     if recipe.hub_id and repo.lower() == recipe.hub_id.lower():
         return Source(recipe.hub_id, path, [Download(repo=recipe.hub_id, revision=hub.revision), *downloads])
     return Source(path, path, [Download(repo=repo, revision=hub.revision, path=path), *downloads])
+
+
+def _is_repository(model: str | None) -> bool:
+    """As opposed to a folder of the image, or a name that the engine knows."""
+    return model is not None and "/" in model and not model.startswith("/")
 
 
 def _check_hub_names(repo: str, revision: str, findings: Findings) -> None:
