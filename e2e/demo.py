@@ -1,4 +1,4 @@
-"""`make demo`: a good revision is heard and let in, then a bad one is heard and kept out."""
+"""`make demo`: the real engine is heard and let in, then a faulty revision is heard and kept out."""
 
 import subprocess
 import sys
@@ -10,10 +10,10 @@ from rich.console import Console
 
 from e2e import lab
 from e2e.cluster.hearing import TTSCTL, misspoken, speak, wait_for_answer
-from e2e.cluster.subject import Subject
+from e2e.cluster.subject import Subject, faulty
 from tts_operator.api.status import ConditionType, Phase, Status
 
-_EXAMPLE = Path("examples/piper.yaml")
+_EXAMPLE = Path("examples/omni-piper.yaml")
 _OUT = Path("out/demo.wav")
 _NAMESPACE = "tts-demo"
 _SENTENCES = [
@@ -41,14 +41,14 @@ def main() -> None:
         wait_for_answer(url)
         _OUT.parent.mkdir(exist_ok=True)
         _OUT.write_bytes(speak(url, _SENTENCES[0]).wav)
-    console.print(f"Saved {_OUT}, fetched through the Service.", style="green")
+    console.print(f"Saved {_OUT}, fetched from vLLM-Omni through the Service.", style="green")
 
-    console.rule("A revision that crosses callers' sentences when requests overlap. Its /health is green")
-    tts.apply(example["spec"] | {"image": cluster.image("faulty")})
+    console.rule("A faulty stand-in that crosses callers' sentences when requests overlap. Its /health is green")
+    tts.apply(faulty(cluster, "crossed"))
     stalled = _follow(tts).condition(ConditionType.STALLED)
     _expect(stalled and stalled.reason == "CanaryFailed", "the faulty revision should have failed its canary")
 
-    console.rule("The Service still speaks rightly")
+    console.rule("vLLM-Omni still serves, and speaks rightly")
     with tts.service() as url, ThreadPoolExecutor() as pool:
         clips = list(pool.map(lambda text: speak(url, text), _SENTENCES))
     _expect(not misspoken(clips), "the stable revision should have spoken rightly")

@@ -1,5 +1,5 @@
-# These three are all that the CPU engine, H100, H200 and B200 need. The others are many gigabytes:
-# cuda, rocm, ascend-310p, easymagpie. `faulty`, for the demo and the tests, goes after `cpu`.
+# These three are all that the piper variants, H100, H200 and B200 need. The others take gigabytes:
+# omni-cpu, cuda, rocm, ascend-310p, easymagpie. `faulty`, for the demo and the tests, goes after `cpu`.
 IMAGES ?= operator canary cpu
 BUILDER ?= $(firstword $(shell command -v docker; command -v podman; command -v buildah) docker)
 BUILD_FLAGS ?=

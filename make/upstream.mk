@@ -1,7 +1,7 @@
 # The real vLLM-Omni, on a CPU, in an environment of its own.
 UPSTREAM := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/tts-operator/upstream
-UPSTREAM_PINS := e2e/upstream/constraints.txt
-UPSTREAM_LISTS := $(UPSTREAM_PINS) e2e/upstream/requirements.txt e2e/upstream/engine-requirements.txt
+UPSTREAM_PINS := images/omni-cpu/constraints.txt
+UPSTREAM_LISTS := $(wildcard images/omni-cpu/*.txt) e2e/upstream/requirements.txt
 # Named by content, since a fresh checkout has new file times and the same pins.
 UPSTREAM_READY := $(UPSTREAM)/.ready-$(firstword $(shell cat $(UPSTREAM_LISTS) | cksum))
 UPSTREAM_INSTALL = $(BIN)/uv pip install --quiet --python $(UPSTREAM)/bin/python -c $(UPSTREAM_PINS)
@@ -9,7 +9,7 @@ UPSTREAM_INSTALL = $(BIN)/uv pip install --quiet --python $(UPSTREAM)/bin/python
 .PHONY: test-upstream lock-upstream
 
 test-upstream: venv $(UPSTREAM_READY) ## Rendered configs and requests through vLLM-Omni's own code
-	PYTHONPATH=operator:images/cpu:. $(UPSTREAM)/bin/python -m pytest -q e2e/upstream
+	PYTHONPATH=operator:images/omni-cpu:. $(UPSTREAM)/bin/python -m pytest -q e2e/upstream
 
 # pip takes torch, so that a CPU build offered through pip's own configuration is found.
 $(UPSTREAM_READY): | venv
@@ -18,10 +18,10 @@ $(UPSTREAM_READY): | venv
 	$(BIN)/python -m venv $(UPSTREAM)
 	$(UPSTREAM)/bin/python -m pip install --quiet --no-compile --disable-pip-version-check -c $(UPSTREAM_PINS) torch==2.13.0
 	$(UPSTREAM_INSTALL) -r e2e/upstream/requirements.txt
-	$(UPSTREAM_INSTALL) --no-deps -r e2e/upstream/engine-requirements.txt
+	$(UPSTREAM_INSTALL) --no-deps -r images/omni-cpu/engine-requirements.txt
 	rm -f $(UPSTREAM)/lib/python*/site-packages/torchaudio/lib/*.so
 	@touch $@
 
-lock-upstream: venv ## Pin e2e/upstream/requirements.txt, keeping the pins that still fit
+lock-upstream: venv ## Pin what the omni-cpu image and test-upstream install, keeping the pins that still fit
 	$(BIN)/uv pip compile --quiet --python-version 3.11 --no-header --no-annotate \
 		-o $(UPSTREAM_PINS) e2e/upstream/requirements.txt

@@ -18,6 +18,7 @@ jobs:
           - {image: operator, platforms: "linux/amd64,linux/arm64"}
           - {image: canary, platforms: "linux/amd64,linux/arm64"}
           - {image: cpu, platforms: "linux/amd64,linux/arm64"}
+          - {image: omni-cpu, platforms: linux/amd64}
           - {image: cuda, platforms: linux/amd64}
           - {image: rocm, platforms: linux/amd64}
           - {image: ascend-310p, platforms: "linux/amd64,linux/arm64"}

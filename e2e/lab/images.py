@@ -21,13 +21,14 @@ REGISTRY = "localhost/tts-operator"
 
 _ROOTFS = (
     "--variant=essential",
-    "--include=python3-venv,ca-certificates,libstdc++6",
+    "--include=apt,python3-venv,ca-certificates,libstdc++6",
     "--dpkgopt=force-unsafe-io",
     *(f"--dpkgopt=path-exclude=/usr/share/{part}/*" for part in ("doc", "info", "locale", "man")),
     "bookworm",
 )
 _DOWNLOAD_SETTINGS = re.compile(
-    r"PIP_(INDEX_URL|EXTRA_INDEX_URL|TRUSTED_HOST|DEFAULT_TIMEOUT)|HF_ENDPOINT|HF_HUB_(\w+_TIMEOUT|DISABLE_XET)"
+    r"PIP_(INDEX_URL|EXTRA_INDEX_URL|TRUSTED_HOST|FIND_LINKS|DEFAULT_TIMEOUT)"
+    r"|HF_ENDPOINT|HF_HUB_(\w+_TIMEOUT|DISABLE_XET)"
 )
 
 
@@ -61,6 +62,7 @@ IMAGES = {
         Image("pause", "e2e/lab/pause.Dockerfile"),
         Image("operator", "images/operator/Dockerfile"),
         Image("cpu", "images/cpu/Dockerfile"),
+        Image("omni-cpu", "images/omni-cpu/Dockerfile"),
         Image("canary", "images/canary/Dockerfile"),
         Image("faulty", "e2e/faulty/Dockerfile", parent="cpu"),
     )
@@ -130,7 +132,9 @@ def _host_settings(folder: Path) -> list[str]:
     # Buildah cannot set a variable for RUN alone, but every download is made by Python, which reads this.
     hook = folder / "sitecustomize.py"
     hook.write_text(f"import os\nos.environ.update({settings!r})\n")
+    wheel_folders = [link for link in settings.get("PIP_FIND_LINKS", "").split() if Path(link).is_dir()]
     return [
+        *(f"--volume={wheels}:{wheels}:ro" for wheels in wheel_folders),
         f"--volume={ssl.get_default_verify_paths().cafile or bundle}:{bundle}:ro",
         f"--volume={hook}:/etc/python3.11/sitecustomize.py:ro",
     ]

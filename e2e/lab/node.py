@@ -59,18 +59,19 @@ class Node(Host):
         return digest in self._ctr("images", "list", f'name=="{reference}"')
 
     def load(self, export: Export, reference: str) -> None:
-        """Import an image under its tag and its digest, sending only the layers that the node lacks."""
-        present = set(self._ctr("content", "list", "--quiet").split())
+        """Import an image under its tag and its digest."""
         argv = [*self.enter(), tool("ctr"), "--namespace=k8s.io", "images", "import", "-"]
         with subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as ctr:
             assert isinstance(ctr.stdin, io.BufferedWriter)
             try:
-                export.write_archive(ctr.stdin, reference, omit=present)
+                export.write_archive(ctr.stdin, reference)
             except BrokenPipeError:
                 ctr.wait()  # Its own message, below, says why.
             _, errors = ctr.communicate()
         if ctr.returncode:
             raise LabError(f"cannot import {reference} on {self.name}: {errors.decode().strip()}")
+        # They are unpacked now, and keeping them would double the memory that images take.
+        self._ctr("content", "remove", *export.layers)
 
     def drop_old_images(self, in_use: str) -> None:
         """Free the memory of builds that have lost their tag, unless `in_use` mentions their digest."""

@@ -4,7 +4,6 @@ import hashlib
 import io
 import json
 import tarfile
-from collections.abc import Set
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
@@ -20,7 +19,11 @@ class Export:
     def digest(self) -> str:
         return f"sha256:{hashlib.sha256(self._manifest()).hexdigest()}"
 
-    def write_archive(self, stream: IO[bytes], reference: str, omit: Set[str]) -> None:
+    @property
+    def layers(self) -> set[str]:
+        return {layer["digest"] for layer in json.loads(self._manifest())["layers"]}
+
+    def write_archive(self, stream: IO[bytes], reference: str) -> None:
         """An OCI archive that names the image by tag and by digest, as a pull from a registry would."""
         manifest = self._manifest()
         parts = json.loads(manifest)
@@ -37,7 +40,7 @@ class Export:
                 entry = tarfile.TarInfo(name)
                 entry.size = len(content)
                 archive.addfile(entry, io.BytesIO(content))
-            for digest in {blob["digest"] for blob in (parts["config"], *parts["layers"])} - omit:
+            for digest in (parts["config"]["digest"], *self.layers):
                 archive.add(self.folder / digest.removeprefix("sha256:"), _blob_name(digest))
 
     def _manifest(self) -> bytes:

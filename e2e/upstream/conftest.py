@@ -2,7 +2,7 @@
 
 import os
 
-import torch
+import omni_cpu.platform.vision  # noqa: F401
 
 os.environ.update(
     VLLM_NO_USAGE_STATS="1",
@@ -11,8 +11,3 @@ os.environ.update(
     VLLM_HOST_IP="127.0.0.1",
     VLLM_LOGGING_LEVEL="WARNING",
 )
-
-# torchvision's compiled part does not load beside a CPU build of torch, and its import needs these two.
-_TORCHVISION = torch.library.Library("torchvision", "FRAGMENT")
-for _operator in ("nms", "qnms"):
-    _TORCHVISION.define(f"{_operator}(Tensor dets, Tensor scores, float iou_threshold) -> Tensor")

@@ -1,0 +1,1 @@
+"""Upstream's model classes, with Piper in place of trained weights."""

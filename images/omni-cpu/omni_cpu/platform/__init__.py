@@ -1,0 +1,1 @@
+"""The platform, workers and attention that vLLM-Omni needs on a CPU."""
