@@ -4,7 +4,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 
 .PHONY: help venv lock generate format lint demo bench-operator
-.PHONY: test test-unit test-planner test-cluster test-chaos test-hardware
+.PHONY: test test-unit test-planner test-cluster test-chaos test-connectors test-hardware
 
 help: ## List the targets
 	@grep -hE '^[a-z-]+:.*## ' $(MAKEFILE_LIST) | sed -E 's/:.*## /\t/' | sort | expand -t 18
@@ -48,10 +48,13 @@ test-planner: venv ## 10,000 random histories through the rollout planner
 	PLANNER_HISTORIES=10000 $(BIN)/pytest -q operator/tests/rollout/test_histories.py
 
 test-cluster: venv ## The quick tests on a real cluster
-	$(BIN)/pytest -v --durations=0 --durations-min=10 e2e/cluster -m 'not chaos'
+	$(BIN)/pytest -v --durations=0 --durations-min=10 e2e/cluster -m 'not chaos and not connectors'
 
 test-chaos: venv ## Callers throughout rollouts, drains, and kills of the operator and the API server
 	$(BIN)/pytest -v e2e/cluster -m 'chaos or callers'
+
+test-connectors: venv ## The real engine over each other connector, and in each other layout
+	$(BIN)/pytest -v --durations=0 --durations-min=10 e2e/cluster -m connectors
 
 test-hardware: venv ## Try CELLS="variant:hardware ..." on the cluster of TTS_KUBECONFIG, or on the lab
 	$(BIN)/python -m e2e.hardware $(CELLS)

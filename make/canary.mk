@@ -8,5 +8,5 @@ bench-canary: venv ## Measure the canary beside upstream's Whisper rule (an hour
 bench-canary-chinese: venv ## Measure the canary on synthetic Chinese
 	$(BIN)/python -m e2e.bench.canary chinese
 
-bench-canary-gates: venv ## Run 20 gates against the healthy CPU engine
+bench-canary-gates: venv ## Run 20 gates against the healthy light engine
 	$(BIN)/python -m e2e.bench.canary.gates

@@ -57,6 +57,19 @@ def configured(cluster: lab.Lab, values: Json) -> Iterator[None]:
         _upgrade(cluster, {})
 
 
+@contextmanager
+def cards_on_cpu(cluster: lab.Lab, variant: str) -> Iterator[None]:
+    """H200s on one node and H100s on the other, on which a CPU variant is scheduled as a GPU variant would be."""
+    recipes = {card.lower(): {"kind": "Hardware", "name": card, "platform": "cpu"} for card in ("H100", "H200")}
+    variants = {variant: {"kind": "Recipe", "name": variant, "hardware": ["CPU", "H100", "H200"]}}
+    with (
+        cluster.accelerators("node-1", {"nvidia.com/gpu": 4}, {"nvidia.com/gpu.product": "NVIDIA-H200"}),
+        cluster.accelerators("node-2", {"nvidia.com/gpu": 8}, {"nvidia.com/gpu.product": "NVIDIA-H100-80GB-HBM3"}),
+        configured(cluster, {"recipes": recipes | variants}),
+    ):
+        yield
+
+
 def _upgrade(cluster: lab.Lab, values: Json) -> None:
     cluster.install_chart(values)
     lab.wait_until(

@@ -142,3 +142,7 @@ class Subject:
 
 def names(objects: list[Json]) -> set[str]:
     return {it["metadata"]["name"] for it in objects}
+
+
+def restarts(pods: list[Json]) -> dict[str, int]:
+    return {pod["metadata"]["name"]: pod["status"]["containerStatuses"][0]["restartCount"] for pod in pods}

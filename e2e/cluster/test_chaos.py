@@ -6,7 +6,6 @@ import pytest
 
 from e2e import lab
 from e2e.cluster import operators
-from e2e.cluster.hearing import speak, wait_for_answer
 from e2e.cluster.subject import faulty, names
 
 pytestmark = pytest.mark.chaos
@@ -134,19 +133,3 @@ def test_a_pod_that_begins_to_speak_wrongly_is_replaced_unless_all_do(own_lab, t
     spoil(names(tts.pods()))
     tts.wait(lambda status: status.condition("Ready").reason == "AllPodsFailing", "AllPodsFailing")
     assert identities(tts) == before
-
-
-@pytest.mark.parametrize("fault", ["dead_stage", "wedged"])
-def test_an_engine_that_stays_up_but_does_no_work_is_restarted(own_lab, tts, fault):
-    spec = faulty(own_lab, "none", canary={"concurrency": 2})
-    spec["podTemplate"]["spec"]["containers"][0]["env"].append({"name": "TTS_LAUNCHER_STALL_SECONDS", "value": "10"})
-    tts.apply(spec)
-    tts.wait_serving()
-    (pod,) = names(tts.pods())
-    with tts.service() as url:
-        wait_for_answer(url)
-        tts.kubectl("exec", pod, "--", "sh", "-c", f"echo {fault} > /tmp/fault")
-        with pytest.raises(OSError):  # It hangs until the restart cuts it, or is refused outright.
-            speak(url, "Is anybody there?")
-        lab.wait_until(lambda: tts.pods()[0]["status"]["containerStatuses"][0]["restartCount"], "a restart", 180)
-    assert tts.wait(lambda status: status.ready_replicas == 1, "the pod to be Ready again").phase == "Serving"

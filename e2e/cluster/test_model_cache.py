@@ -8,15 +8,12 @@ import pytest
 
 from e2e.cluster.hearing import misspoken, speak, wait_for_answer
 from e2e.cluster.subject import engine_env, names, piper
+from e2e.cluster.volumes import core_object, host_claim
 from e2e.hub import server
 from tts_operator.api import labels
 from tts_operator.render.security import container_security, pod_basics
 
 REPO = "acme/voices"
-
-
-def named(kind, name, namespace, **body):
-    return {"apiVersion": "v1", "kind": kind, "metadata": {"name": name, "namespace": namespace}, **body}
 
 
 @pytest.fixture
@@ -31,11 +28,11 @@ def hub(own_lab, namespace):
         "volumeMounts": [{"name": "hub", "mountPath": "/hub"}],
     }
     spec = {"containers": [container], "volumes": [{"name": "hub", "configMap": {"name": "hub"}}]}
-    pod = named("Pod", "hub", namespace, spec=pod_basics() | spec | {"terminationGracePeriodSeconds": 1})
+    pod = core_object("Pod", "hub", namespace, spec=pod_basics() | spec | {"terminationGracePeriodSeconds": 1})
     pod["metadata"]["labels"] = {"app": "hub"}
     own_lab.apply(
-        named("ConfigMap", "hub", namespace, data={"server.py": Path(server.__file__).read_text()}),
-        named("Service", "hub", namespace, spec={"selector": {"app": "hub"}, "ports": [{"port": 8080}]}),
+        core_object("ConfigMap", "hub", namespace, data={"server.py": Path(server.__file__).read_text()}),
+        core_object("Service", "hub", namespace, spec={"selector": {"app": "hub"}, "ports": [{"port": 8080}]}),
         pod,
     )
     own_lab.kubectl("wait", f"--namespace={namespace}", "--for=condition=Ready", "pod/hub", "--timeout=3m")
@@ -52,23 +49,13 @@ def hub(own_lab, namespace):
 
 @pytest.fixture
 def claim(own_lab, namespace, tmp_path):
-    """The lab's nodes share this machine's files, so a host path is a volume that all of them can write."""
-    tmp_path.chmod(0o777)
-    common = {"accessModes": ["ReadWriteMany"], "storageClassName": namespace}
-    size = {"storage": "1Gi"}
-    own_lab.apply(
-        named(
-            "PersistentVolume", namespace, None, spec=common | {"capacity": size, "hostPath": {"path": str(tmp_path)}}
-        ),
-        named("PersistentVolumeClaim", "models", namespace, spec=common | {"resources": {"requests": size}}),
-    )
-    yield "models"
-    own_lab.kubectl("delete", f"persistentvolume/{namespace}", "--wait=false")
+    with host_claim(own_lab, namespace, tmp_path) as name:
+        yield name
 
 
 def test_pods_start_offline_at_the_commit_that_was_heard(own_lab, tts, claim, hub):
     def set_token(token):
-        own_lab.apply(named("Secret", "hub", tts.namespace, stringData={"token": token}))
+        own_lab.apply(core_object("Secret", "hub", tts.namespace, stringData={"token": token}))
 
     set_token("wrong")
     spec = piper(

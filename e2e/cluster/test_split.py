@@ -1,4 +1,4 @@
-"""Talker and codec pods on two nodes that advertise different cards."""
+"""Rollouts of Split replicas, with talker and codec pods on two nodes that advertise different cards."""
 
 import re
 import urllib.request
@@ -7,27 +7,15 @@ import pytest
 
 from e2e import lab
 from e2e.cluster import operators
-from e2e.cluster.hearing import misspoken, speak, wait_for_answer
-from e2e.cluster.subject import faulty, names, piper
+from e2e.cluster.hearing import wait_for_answer
+from e2e.cluster.subject import faulty, piper, restarts
 
 SPLIT = {"hardware": "H200", "topology": "Split", "stages": {"codec": {"hardware": "H100", "replicas": 2}}}
-# An admin's overrides, with which the CPU engine is scheduled as a GPU engine would be.
-RECIPES = {
-    **{card.lower(): {"kind": "Hardware", "name": card, "platform": "cpu"} for card in ("H100", "H200")},
-    **{
-        name: {"kind": "Recipe", "name": name, "hardware": ["CPU", "H100", "H200"]}
-        for name in ("piper-24k-mono", "piper-48k-stereo")
-    },
-}
 
 
 @pytest.fixture(scope="module", autouse=True)
 def cards(own_lab):
-    with (
-        own_lab.accelerators("node-1", {"nvidia.com/gpu": 4}, {"nvidia.com/gpu.product": "NVIDIA-H200"}),
-        own_lab.accelerators("node-2", {"nvidia.com/gpu": 8}, {"nvidia.com/gpu.product": "NVIDIA-H100-80GB-HBM3"}),
-        operators.configured(own_lab, {"recipes": RECIPES}),
-    ):
+    with operators.cards_on_cpu(own_lab, "piper-24k-mono"):
         yield
 
 
@@ -39,34 +27,6 @@ def assert_placed_and_working(tts, status):
         metrics = urllib.request.urlopen(f"{url}/metrics").read().decode()
     frames = re.findall(r'^vllm_omni:audio_frames_total\{.*stage="1".*\} (\S+)', metrics, re.MULTILINE)
     assert [float(count) > 0 for count in frames] == [True, True], "the canary gave both codec pods work"
-
-
-def restarts(pods):
-    return {pod["metadata"]["name"]: pod["status"]["containerStatuses"][0]["restartCount"] for pod in pods}
-
-
-def test_stereo_passes_and_the_loss_of_either_pod_is_survived(tts):
-    def lose(role, count):
-        pod = tts.pods(role)[0]["metadata"]["name"]
-        tts.kubectl("delete", "pod", pod, "--grace-period=1")
-        if role == "codec":  # As upstream's, the head sends a killed worker requests until it misses its heartbeats.
-            (talker,) = names(tts.pods("talker"))
-            lab.wait_until(lambda: "Detached stage 1" in tts.kubectl("logs", talker), "the talker to notice")
-        lab.wait_until(lambda: len(tts.pods(role)) == count, f"a new {role}")
-        tts.wait(lambda status: [it.ready for it in status.stages] == [1, 2], "the whole replica")
-        with tts.service() as url:
-            wait_for_answer(url)
-            clips = [speak(url, f"The {thing} was left by the door.") for thing in ("parcel", "basket", "ladder")]
-        assert misspoken(clips, 48000, 2) == []
-
-    tts.apply(piper("piper-48k-stereo", **SPLIT))
-    assert_placed_and_working(tts, tts.wait_serving())
-    talker = restarts(tts.pods("talker"))
-    lose("codec", 2)
-    assert restarts(tts.pods("talker")) == talker
-    codecs = names(tts.pods("codec"))
-    lose("talker", 1)
-    assert names(tts.pods("codec")) == codecs
 
 
 @pytest.mark.callers

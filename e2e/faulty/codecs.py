@@ -78,7 +78,7 @@ def sliced(chunk: Chunk) -> list[Chunk]:
 
 @dataclass
 class Failing(Wrapper):
-    """`dead_stage` and `wedged`, which also catch the requests already in flight."""
+    """`dead_stage`, which also catches the requests already in flight."""
 
     switch: Switch
 
@@ -87,14 +87,12 @@ class Failing(Wrapper):
         return self.inner.alive and self.switch.mode != "dead_stage"
 
     async def decode(self, job: Job) -> AsyncGenerator[Chunk]:
-        await self._check()
+        self._check()
         async with aclosing(self.inner.decode(job)) as chunks:
             async for chunk in chunks:
-                await self._check()
+                self._check()
                 yield chunk
 
-    async def _check(self) -> None:
-        while self.switch.mode == "wedged":
-            await asyncio.sleep(POLL_SECONDS)
+    def _check(self) -> None:
         if self.switch.mode == "dead_stage":
             raise EngineError("Stage 1 is dead")

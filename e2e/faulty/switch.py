@@ -11,7 +11,7 @@ SPEECH_FAULTS = (
     *("wrong_rate", "wrong_channels", "bad_header", "wrong_voice", "bad_timestamps"),
     *("hang", "error_in_stream", "http_error", "too_slow"),
 )
-PROCESS_FAULTS = ("crash", "oom", "never_ready", "dead_stage", "wedged")
+PROCESS_FAULTS = ("crash", "oom", "never_ready", "dead_stage")
 MODES = ("none", *SPEECH_FAULTS, *PROCESS_FAULTS)
 
 

@@ -1,4 +1,4 @@
-"""What a client can rely on. The same tests run against vLLM-Omni's real router in e2e/upstream."""
+"""What a client can rely on. The same tests run against the real engine in e2e/cluster/real_engine."""
 
 import base64
 import itertools
@@ -15,7 +15,7 @@ from websockets.exceptions import ConnectionClosed, InvalidStatus
 from cpu_engine.cloning import median_pitch
 from e2e.speech.client import Client
 
-MODEL, RATE, CHANNELS, KEY = "piper-48k-stereo", 48000, 2, "sesame"
+KEY = "sesame"
 SHORT = "Good morning."
 SENTENCE = "The boat of the king came home."
 # Between the two built-in voices, which are near 110 and 220 Hz.
@@ -41,7 +41,14 @@ def assert_timed(words, text, seconds):
 
 
 class Contract:
-    """Subclasses provide `api`: a client of a 48 kHz stereo server with an aligner and the API key."""
+    """Subclasses provide `api`: a client of a server with an aligner and the API key."""
+
+    model: str
+    model_label: str
+    """In metrics. vLLM-Omni puts the model's path there, and not the name that callers send."""
+    rate: int
+    channels: int
+    declared_voices = []
 
     @pytest.fixture(scope="class")
     @classmethod
@@ -50,15 +57,15 @@ class Contract:
 
     def test_the_official_client_lists_the_model_and_gets_speech(self, api):
         with openai.OpenAI(base_url=f"{api.url}/v1", api_key=KEY, max_retries=0) as client:
-            assert [model.id for model in client.models.list()] == [MODEL]
-            assert client.audio.speech.create(model=MODEL, voice="ljspeech", input=SHORT).content[:4] == b"RIFF"
+            assert [model.id for model in client.models.list()] == [self.model]
+            assert client.audio.speech.create(model=self.model, voice="ljspeech", input=SHORT).content[:4] == b"RIFF"
             with pytest.raises(openai.NotFoundError, match="`other` does not exist"):
                 client.audio.speech.create(model="other", voice="ljspeech", input=SHORT)
 
     def test_a_whole_response_is_a_wav_file_in_the_models_format(self, api):
         reply = api.speak(SENTENCE, unknown_field=1)
         samples, rate = reply.audio()
-        assert (reply.headers["Content-Type"], rate, samples.shape[1]) == ("audio/wav", RATE, CHANNELS)
+        assert (reply.headers["Content-Type"], rate, samples.shape[1]) == ("audio/wav", self.rate, self.channels)
         assert struct.unpack_from("<I", reply.body, 40) == (len(reply.body) - 44,)
         assert 1 < reply.seconds() < 4
         assert 0.05 < np.abs(samples).max() < 1
@@ -82,7 +89,7 @@ class Contract:
         assert (reply.headers["Content-Type"], reply.headers["Transfer-Encoding"]) == ("audio/wav", "chunked")
         assert struct.unpack_from("<4sI8sIHHIIHH4sI", reply.body) == (
             *(b"RIFF", 0xFFFFFFFF, b"WAVEfmt ", 16, 1),
-            *(CHANNELS, RATE, RATE * CHANNELS * 2, CHANNELS * 2, 16, b"data", 0xFFFFFFFF),
+            *(self.channels, self.rate, self.rate * self.channels * 2, self.channels * 2, 16, b"data", 0xFFFFFFFF),
         )
         assert 0.5 < reply.seconds() < 3
 
@@ -92,7 +99,7 @@ class Contract:
         assert reply.headers["Content-Type"].startswith("text/event-stream")
         assert kinds(events) == ["speech.audio.delta", "speech.audio.done"]
         assert len(deltas) > 2
-        assert 1 < sum(len(base64.b64decode(delta["audio"])) for delta in deltas) / (RATE * CHANNELS * 2) < 4
+        assert 1 < sum(len(base64.b64decode(delta["audio"])) for delta in deltas) / (self.rate * self.channels * 2) < 4
         assert {"input_tokens", "output_tokens", "total_tokens"} <= done["usage"].keys()
 
     def test_word_timestamps_come_in_a_header(self, api):
@@ -112,8 +119,9 @@ class Contract:
         assert api.upload("Ada", low_voice.body, ref_text=SENTENCE).json()["success"]
         assert api.upload("Ada", low_voice.body, ref_text=SENTENCE).json()["voice"]["name"] == "Ada"
         listing = api.get("/v1/audio/voices").json()
-        assert listing["voices"] == ["ada", "default", "john", "ljspeech"]
-        assert [(voice["name"], voice["ref_text"]) for voice in listing["uploaded_voices"]] == [("Ada", SENTENCE)]
+        assert listing["voices"] == ["ada", *self.declared_voices, "default", "john", "ljspeech"]
+        uploaded = [it for it in listing["uploaded_voices"] if it["name"] not in self.declared_voices]
+        assert [(voice["name"], voice["ref_text"]) for voice in uploaded] == [("Ada", SENTENCE)]
         assert is_low(api.speak(SENTENCE, voice="ada"))
         assert [api.call("DELETE", "/v1/audio/voices/ada").status for _ in range(2)] == [200, 404]
 
@@ -163,14 +171,14 @@ class Contract:
         assert stranger.get("/metrics").status == 200
 
     def test_a_stream_is_counted_under_upstreams_metric_names(self, api):
-        labels = {"model_name": MODEL, "stage": "1", "replica": "0"}
+        labels = {"model_name": self.model_label, "stage": "1", "replica": "0"}
 
         def counts():
             return np.array(
                 [
                     api.metric("vllm_omni:audio_ttfp_s_bucket", le="300.0", **labels),
                     api.metric("vllm_omni:audio_underrun_s_bucket", le="60.0", **labels),
-                    api.metric("vllm_omni:speech_stream_completed_total", model_name=MODEL),
+                    api.metric("vllm_omni:speech_stream_completed_total", model_name=self.model_label),
                 ]
             )
 
@@ -209,11 +217,11 @@ class Contract:
     def test_websocket_timestamps_ride_on_a_last_empty_chunk(self, api):
         with api.session(response_format="pcm", stream_audio=True, word_timestamps=True) as session:
             _, *chunks, last, done, _ = session.say(SENTENCE)
-        assert {(chunk["sample_rate"], chunk["timestamps"]) for chunk in chunks} == {(RATE, None)}
+        assert {(chunk["sample_rate"], chunk["timestamps"]) for chunk in chunks} == {(self.rate, None)}
         assert (last["audio_b64"], last["chunk_id"]) == ("", len(chunks))
-        seconds = done["total_bytes"] / (RATE * CHANNELS * 2)
+        seconds = done["total_bytes"] / (self.rate * self.channels * 2)
         assert_timed(last["timestamps"], SENTENCE, seconds)
-        assert last["chunk_end_ms"] == pytest.approx(1000 * seconds * CHANNELS, abs=1)
+        assert last["chunk_end_ms"] == pytest.approx(1000 * seconds * self.channels, abs=1)
 
     def test_the_websocket_survives_bad_messages_but_not_a_bad_first_config(self, api):
         with api.session(voice="nobody") as session:
@@ -229,7 +237,10 @@ class Contract:
 
 
 class TestCpuEngine(Contract):
+    model, rate, channels = "piper-48k-stereo", 48000, 2
+    model_label = model
+
     @pytest.fixture(scope="class")
     @classmethod
     def api(cls, shared_engine):
-        return Client(shared_engine(MODEL, aligner=True, api_key=KEY).url, KEY)
+        return Client(shared_engine(cls.model, aligner=True, api_key=KEY).url, KEY)

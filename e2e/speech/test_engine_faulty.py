@@ -1,7 +1,6 @@
 """The faulty engine's own controls. The canary's tests show that each audible fault is what its name says."""
 
 import time
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -34,19 +33,6 @@ def test_a_paced_stream_takes_as_long_as_it_plays(engine):
     started = time.monotonic()
     reply = Client(engine.url).speak(SHORT, stream_format="audio")
     assert time.monotonic() - started > reply.seconds() - 0.25
-
-
-def test_a_wedged_engine_looks_healthy_and_answers_nothing(engine):
-    api = Client(engine.url)
-    engine.set_fault("wedged")
-    with ThreadPoolExecutor() as pool:
-        answer = pool.submit(api.speak, SHORT)
-        wait_until(lambda: api.metric("vllm_omni:num_requests_running") == 1)
-        time.sleep(0.5)
-        seen = answer.done(), api.get("/health").status
-        engine.set_fault("none")
-    assert seen == (False, 200)
-    assert answer.result().status == 200
 
 
 def test_a_dead_stage_leaves_the_process_up_at_503(engine):

@@ -1,6 +1,5 @@
-"""The launchers of a Split replica, over the real CPU engine."""
+"""Rare turns in the life of a Split replica, over the light engine."""
 
-import asyncio
 import json
 import sys
 
@@ -50,44 +49,6 @@ def replica(tmp_path):
     yield replica
     for pod in replica.pods:
         pod.kill()
-
-
-def test_each_half_survives_the_loss_of_the_other(replica):
-    codec = replica.codec()
-    wait_until(lambda: codec.passes("started"))
-    assert not codec.passes("ready")
-    assert not codec.engine_pid()
-    talker = replica.talker()
-    talker.wait_ready()
-    assert codec.passes("ready")
-
-    talker.kill()
-    talker = replica.talker()
-    talker.wait_ready()
-    assert replica.speaks()
-    assert codec.process.poll() is None
-
-    head = talker.engine_pid()
-    (codec.root / "fault").write_text("dead_stage")
-    assert codec.wait() == 1
-    assert codec.message.startswith("The engine exited with code 0.")
-    wait_until(lambda: not talker.passes("ready"))
-    assert talker.passes("live")
-    replica.codec()
-    talker.wait_ready()
-    assert replica.speaks()
-    assert talker.engine_pid() == head
-
-
-async def test_the_codec_outlasts_the_talkers_streams(replica):
-    talker, codec = replica.talker(), replica.codec()
-    talker.wait_ready()
-    request = {"input": LONG, "stream_format": "sse"}
-    async with aiohttp.request("POST", f"http://127.0.0.1:{replica.port}/v1/audio/speech", json=request) as stream:
-        codec.process.terminate()
-        talker.process.terminate()
-        assert b"speech.audio.done" in await stream.read()
-    assert (await asyncio.to_thread(talker.wait), codec.wait()) == (0, 0)
 
 
 async def test_a_codec_leaves_alone_without_loss_and_the_talker_renews_its_ids(replica):

@@ -18,7 +18,7 @@ MOSS = {
     "moss-ttsd-v1.0": ("MossTTSDelayModel", [(0.6, 4), (0.12, 1)], 25),
     "moss-soundeffect": ("MossTTSDelayModel", [(0.6, 4), (0.12, 1)], 25),
     "moss-voicegenerator": ("MossTTSDelayModel", [(0.6, 8), (0.12, 1)], 25),
-    "moss-tts-realtime": ("MossTTSRealtime", [(0.6, 8), (0.12, 1)], 15),
+    "moss-tts-realtime": ("MossTTSRealtime", [(0.6, 8), (0.12, 8)], 15),
     "moss-tts-local-v1.5": ("MossTTSLocalModel", [(0.6, 64), (0.3, 64)], 15),
 }
 

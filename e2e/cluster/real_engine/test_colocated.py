@@ -1,0 +1,99 @@
+"""One pod's life: its start, a drain, and stages that die or freeze."""
+
+import re
+import signal
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from e2e import lab
+from e2e.cluster.callers import calling
+from e2e.cluster.hearing import Clip, misspoken
+from e2e.cluster.real_engine.engines import (
+    SENTENCES,
+    STORY,
+    client,
+    misspoken_together,
+    omni,
+    signal_stage,
+    wait_for_pods,
+    wait_for_restart,
+)
+from e2e.cluster.subject import names, restarts
+from e2e.speech.client import Client
+
+SETTLE_SECONDS = 2
+SETTINGS = {"TTS_LAUNCHER_STALL_SECONDS": "10", "TTS_LAUNCHER_SETTLE_SECONDS": str(SETTLE_SECONDS)}
+
+
+class TestOnePod:
+    @pytest.fixture(scope="class")
+    @classmethod
+    def tts(cls, subject):
+        tts = subject("narrator")
+        tts.apply(omni(env=SETTINGS))
+        assert tts.wait_serving().last_canary.verdict == "pass"
+        return tts
+
+    def test_it_is_ready_only_after_a_real_request(self, tts):
+        log = tts.kubectl("logs", *names(tts.pods()))
+        assert 0 < log.index('"POST /v1/audio/speech HTTP/1.1" 200') < log.index("launcher: ready")
+        assert "from=launcher" not in log
+
+    def test_what_it_compiled_is_on_the_cache_volume(self, tts, cache_folder):
+        assert list(cache_folder.glob("compiled/bytecode/*/opt/venv/**/vllm/v1/engine/core.*.pyc"))
+        assert list(cache_folder.glob("compiled/cpu/vllm_cache_root/modelinfos/*.json"))
+
+    def test_a_queue_is_not_taken_for_a_stall(self, tts):
+        with client(tts) as api, calling(api.url) as callers, ThreadPoolExecutor(12) as pool:
+            replies = list(pool.map(lambda _: api.speak(STORY), range(12)))
+        assert ({reply.status for reply in replies}, callers.lost, callers.misspoken()) == ({200}, [], [])
+        assert set(restarts(tts.pods()).values()) == {0}
+
+    def test_a_drain_loses_nothing(self, own_lab, tts):
+        (pod,) = tts.pods()
+        name = pod["metadata"]["name"]
+        with own_lab.relay(pod["status"]["podIP"], 8000) as url, ThreadPoolExecutor() as pool:
+            api = Client(url)
+            log = pool.submit(tts.kubectl, "logs", "--follow", name)
+            with api.session() as session:
+                session.say(SENTENCES[0])
+                # The codec is held, so that the stream is certainly unfinished when SIGTERM comes.
+                signal_stage(tts, name, 1, signal.SIGSTOP)
+                with api.stream(STORY, response_format="wav") as stream:
+                    tts.kubectl("delete", "pod", name, "--wait=false")
+                    lab.wait_until(lambda: api.get("/v1/models").headers["Connection"] == "close", "the drain")
+                    signal_stage(tts, name, 1, signal.SIGCONT)
+                    audio = stream.read()
+                late = api.speak(SENTENCES[1])
+                # Only the WebSocket is left, between sentences, and no gauge shows it.
+                time.sleep(2 * SETTLE_SECONDS)
+                last = session.say(SENTENCES[2])[1]["audio"]
+            assert log.result(60).count("launcher: stopping the engine\n") == 1
+        assert "force killing" not in log.result()
+        assert misspoken([Clip(STORY, audio), Clip(SENTENCES[1], late.body), Clip(SENTENCES[2], last)]) == []
+        lab.wait_until(lambda: name not in names(tts.pods()), "the pod to go")
+        wait_for_pods(tts, 1)
+
+    def test_a_killed_stage_is_named_and_restarted(self, tts):
+        (pod,) = names(tts.pods())
+        with client(tts) as api, api.stream(STORY * 10) as stream:
+            stream.read(1)
+            signal_stage(tts, pod, 0, signal.SIGKILL)
+            assert wait_for_restart(tts, "engine", pod, 1) == ("Crashed", "The talker stage died.")
+        wait_for_pods(tts, 1)
+
+    def test_a_frozen_stage_is_named_and_restarted(self, tts):
+        (pod,) = names(tts.pods())
+        count = restarts(tts.pods())[pod]
+        with client(tts) as api:
+            signal_stage(tts, pod, 1, signal.SIGSTOP)
+            with api.stream(SENTENCES[0]):
+                assert api.get("/health").status == 200
+                reason, message = wait_for_restart(tts, "engine", pod, count + 1)
+        assert reason == "Wedged"
+        assert re.fullmatch(r"The engine is wedged: .* s\. The talker runs, so a later stage is stuck\.", message)
+        wait_for_pods(tts, 1)
+        with client(tts) as api:
+            assert misspoken_together(api) == []

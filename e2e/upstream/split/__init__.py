@@ -1,1 +1,0 @@
-"""Upstream's real registration and connectors, between network namespaces, as we render them."""

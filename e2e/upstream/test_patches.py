@@ -1,0 +1,78 @@
+"""The launcher's patches against the release that they correct. A test that fails here says that one can go."""
+
+from contextlib import closing
+from importlib.metadata import version
+from pathlib import Path
+from types import SimpleNamespace
+from unittest import mock
+
+import psutil
+import pytest
+import torch
+from vllm.exceptions import VLLMValidationError
+from vllm_omni.distributed.omni_connectors.connectors.nixl_connector import NixlConnector
+from vllm_omni.distributed.omni_connectors.model_runner import omni_connector_runtime as runtime
+from vllm_omni.engine.stage_init_utils import get_stage_connector_spec
+
+from e2e.upstream.oracle import rendered, start
+from tts_operator.launcher import plugins, tts_patches
+
+
+def test_they_are_for_this_release():
+    assert version("vllm-omni").startswith(plugins.PATCHED_RELEASE), "check each patch against the new release"
+
+
+@pytest.mark.parametrize(
+    ("spec", "patched"),
+    [
+        ({"topology": "Split"}, True),
+        ({"topology": "Split", "hardware": "MI300X"}, True),
+        ({"topology": "Split", "hardware": "Ascend310P"}, True),
+        ({"topology": "Split", "modelRunner": "v2"}, False),
+        ({"topology": "Split", "asyncChunk": False}, False),
+        ({"modelRunner": "v1"}, False),
+    ],
+    ids=str,
+)
+def test_the_runner_loses_its_connector_only_where_the_scheduler_binds_the_port(tmp_path, spec, patched):
+    talker = rendered({"model": {"variant": "qwen3-tts-1.7b-base"}, "hardware": "H100", **spec}).engines[0]
+    started = start(talker, tmp_path)
+    arguments = started.engine_args[0]
+    connector = get_stage_connector_spec(started.transfer, 0, async_chunk=arguments["async_chunk"])
+    config = SimpleNamespace(**arguments | {"stage_connector_config": connector})
+    assert runtime._should_create_payload_connector(config), "upstream no longer needs single_connector"
+    with mock.patch.object(runtime, "_should_create_payload_connector", runtime._should_create_payload_connector):
+        tts_patches.single_connector()
+        assert runtime._should_create_payload_connector(config) != patched
+
+
+def test_upstream_still_takes_its_own_validation_errors_for_failures():
+    """Its speech handler answers 400 to a ValueError alone."""
+    assert not issubclass(VLLMValidationError, ValueError), "see whether request_checks is still needed"
+
+
+def connections_after_chunks(monkeypatch, count):
+    """Sends chunks of many sizes through Nixl on loopback, so that the sender's addresses are reused."""
+    monkeypatch.setenv("UCX_TLS", "tcp")
+    monkeypatch.setenv("UCX_NET_DEVICES", "lo")
+    before = len(psutil.Process().net_connections("tcp"))
+    sender = NixlConnector({"role": "sender", "host": "127.0.0.1", "zmq_port": 0})
+    receiver = NixlConnector({"role": "receiver", "sender_host": "127.0.0.1", "metadata_query_timeout_ms": 5000})
+    with closing(sender), closing(receiver):
+        for number in range(count):
+            codes = torch.arange(16 * (1 + number * 7 % 25)) + number
+            *_, metadata = sender.put("0", "1", str(number), {"codes": codes})
+            assert torch.equal(receiver.get("0", "1", str(number), metadata)[0]["codes"], codes)
+        return len(psutil.Process().net_connections("tcp")) - before
+
+
+def test_upstream_leaves_connections_open_for_each_chunk(monkeypatch):
+    assert connections_after_chunks(monkeypatch, 50) > 200, "upstream no longer needs nixl_connections"
+
+
+@pytest.mark.skipif(Path("/dev/infiniband").exists(), reason="the patch is for pods without RDMA")
+def test_patched_it_does_not_and_every_chunk_arrives(monkeypatch):
+    monkeypatch.setattr(NixlConnector, "__init__", NixlConnector.__init__)
+    monkeypatch.setattr(tts_patches, "_CHUNKS_PER_CONNECTION", 200)
+    tts_patches.nixl_connections()
+    assert connections_after_chunks(monkeypatch, 500) < 100
