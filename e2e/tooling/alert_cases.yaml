@@ -109,7 +109,7 @@ tests:
         exp_samples:
           - {labels: '{alertname="TTSRequestsFailing", resource_name="failing"}', value: 1}
 
-  - name: an engine that counts no failures pages on its 5xx answers, and not on its 4xx
+  - name: an engine that counts no failures pages on its 5xx answers; its 4xx, and a newer engine's 5xx, do not
     interval: 1m
     input_series:
       - *leader
@@ -120,6 +120,10 @@ tests:
       - series: 'http_requests_total{resource_namespace="n", resource_name="misused", job="tts-engine", handler="/v1/audio/speech", status="5xx"}'
         values: 0+1x30
       - series: 'http_requests_total{resource_namespace="n", resource_name="misused", job="tts-engine", handler="/v1/audio/speech", status="4xx"}'
+        values: 0+90x30
+      - series: 'http_requests_total{resource_namespace="n", resource_name="newer", job="tts-engine", handler="/v1/audio/speech", status="5xx"}'
+        values: 0+90x30
+      - series: 'vllm_omni:stage_gen_time_s_count{resource_namespace="n", resource_name="newer", job="tts-engine"}'
         values: 0+90x30
     promql_expr_test:
       - expr: *firing

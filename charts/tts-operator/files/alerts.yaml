@@ -26,6 +26,7 @@ groups:
       - alert: TTSRequestsFailing
         # Upstream counts a request as a "success" whatever its end, so that is the total.
         # vLLM-Omni 0.24, which serves EasyMagpie, counts no failures, and shows them only as HTTP statuses.
+        # In 0.30, known by its stage times, a caller can provoke a 500, so those are not used.
         expr: |
           sum by (resource_namespace, resource_name) (
             rate(vllm_omni:requests_failed_total{job="tts-engine", reason!~"client_.*"}[5m]))
@@ -36,6 +37,7 @@ groups:
           / sum by (resource_namespace, resource_name) (
             rate(http_requests_total{job="tts-engine", handler="/v1/audio/speech"}[5m]))
           > 0.05
+          unless count by (resource_namespace, resource_name) (vllm_omni:stage_gen_time_s_count{job="tts-engine"})
         for: 10m
         labels: {severity: critical}
         annotations:

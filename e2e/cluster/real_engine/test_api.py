@@ -83,6 +83,10 @@ class TestQwen3Pipeline(Contract):
             assert "too long" in json.dumps(session.say("word " * 2000))
         assert api.metric("vllm_omni:requests_failed_total", reason="stage_error") == 0
 
+    def test_a_cloned_voice_that_runs_out_of_tokens_is_no_failure_of_the_engine(self, api):
+        assert api.speak("word " * 2000, voice="basil", max_new_tokens=5).status == 500
+        assert api.metric("vllm_omni:requests_failed_total", reason="stage_error") == 0
+
     def test_every_metric_that_the_chart_reads_is_exported_with_its_labels(self, api):
         api.speak(SENTENCES[0], stream=True)
         with api.stream(STORY * 5) as abandoned:

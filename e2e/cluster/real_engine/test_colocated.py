@@ -4,6 +4,7 @@ import re
 import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import pytest
 
@@ -97,3 +98,18 @@ class TestOnePod:
         wait_for_pods(tts, 1)
         with client(tts) as api:
             assert misspoken_together(api) == []
+
+
+@pytest.mark.chaos
+def test_without_its_patch_upstream_fails_on_a_callers_mistakes(subject):
+    """Once this fails because both get a 400, `request_checks` can go."""
+    tts = subject("unchecked")
+    tts.apply(omni(env={"TTS_LAUNCHER_SKIP_PATCHES": "request_checks"}))
+    tts.wait_serving()
+    (pod,) = names(tts.pods())
+    with client(tts) as api:
+        assert api.speak("word " * 2000).status == 500
+        assert api.metric("vllm_omni:requests_failed_total", reason="stage_error") == 1
+        with suppress(OSError):
+            api.speak("half an emoji \ud83d")
+    assert wait_for_restart(tts, "engine", pod, 1)[1].startswith("The orchestrator failed. Log: UnicodeEncodeError")

@@ -74,7 +74,7 @@ class TestSplit:
         signal_stage(tts, killed, 1, signal.SIGKILL)
         signal_stage(tts, frozen, 1, signal.SIGSTOP)
         assert wait_for_restart(tts, "codec", killed, 1) == ("Crashed", "The codec stage died.")
-        dropped = "The talker dropped this codec, which had missed its heartbeats."
+        dropped = "The talker has closed this codec's connections, as it does when heartbeats stop."
         assert wait_for_restart(tts, "codec", frozen, 1) == ("Wedged", dropped)
         wait_for_pods(tts, 1, 2)
         with client(tts) as api:

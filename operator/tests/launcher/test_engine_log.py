@@ -32,6 +32,10 @@ REQUEST = [
 ]
 POLLS = logged(STAGE, "nixl_connector.py", "NixlConnector get has invalid metadata for x\n" * 5000)
 FULL = logged(STAGE, "proc.py", traceback("torch.OutOfMemoryError: CUDA out of memory."))
+HANDLED = "\n\nDuring handling of the above exception, another exception occurred:\n\n".join(
+    map(traceback, ["KeyError: 'a'", "ValueError: no such voice"])
+)
+INVALID = traceback("ValidationError: 1 validation error\ndtype\n  Bad value")
 
 
 def read(*parts):
@@ -57,6 +61,9 @@ def read(*parts):
         pytest.param([BIND, FULL], "torch.OutOfMemoryError", id="memory explains the rest"),
         pytest.param([FULL, 300, BIND], "zmq.error.ZMQError", id="an error that was survived"),
         pytest.param([["\x1b[1;36m(Worker pid=7)\x1b[0m KeyError: 'codec'"]], "KeyError: 'codec'", id="colour"),
+        pytest.param([printed(STAGE, traceback("triton.OutOfResources: shared")), ECHO], "triton.Out", id="any name"),
+        pytest.param([printed(STAGE, HANDLED)], "KeyError: 'a' / ValueError: no such voice", id="raised in a handler"),
+        pytest.param([printed(API, INVALID)], "ValidationError: 1 validation error / dtype / Bad", id="pydantic"),
         pytest.param([["usage: vllm", "vllm serve: error: unrecognized"]], "vllm serve: error", id="a bad flag"),
     ],
 )
@@ -70,7 +77,3 @@ def test_requests_and_harmless_lines_are_no_cause():
 
 def test_an_error_from_when_the_engine_still_worked_is_no_cause():
     assert read(100, BIND).cause(since=101) is None
-
-
-def test_a_dead_stage_is_not_explained_by_the_servers_reaction():
-    assert read(logged(API, "a.py", traceback("RuntimeError: cut"))).cause(since=0, stages_only=True) is None

@@ -127,3 +127,37 @@ def test_reaps_children_that_it_did_not_start():
     finally:
         engine.stop()
     assert str(engine.death()) == "The engine died of signal 15."
+
+
+@pytest.mark.parametrize(
+    ("then", "message"),
+    [
+        ("kill -9 $!; sleep 60", "The codec stage died."),
+        ("kill -9 $!; echo '(APIServer pid=1) RuntimeError: cut'; exit 0", "The codec stage died."),
+        ("echo '(Stage pid=2) KeyError: 1'; kill -9 $!; exit 1", "The codec stage died. Log: KeyError: 1"),
+        ("kill -9 $! $$", "The engine was killed, most likely for running out of memory."),
+        ("echo 'KeyError: 2'; kill -9 $!; exit 1", "The engine exited with code 1. Log: KeyError: 2"),
+        (
+            "echo '(APIServer pid=1) ERROR 01-01 00:00:00 [orchestrator.py:1] KeyError: 3'; kill -9 $!; exit 0",
+            "The orchestrator failed. Log: KeyError: 3",
+        ),
+    ],
+)
+def test_a_stage_is_blamed_only_when_its_parent_has_no_fault_of_its_own(tmp_path, then, message):
+    script = tmp_path / "engine.sh"
+    script.write_text(f"""
+        (exec -a VLLM::StageEngineCoreProc_stage1_replica0 sh -c 'read _ <{tmp_path}/never') &
+        until grep -q StageEngine /proc/$!/cmdline; do :; done
+        touch {tmp_path}/started; read _ <{tmp_path}/go; {then}
+    """)
+    for name in ("never", "go"):
+        os.mkfifo(tmp_path / name)
+    engine = Process([["bash", str(script)]], dict(os.environ), ["talker", "codec"])
+    try:
+        wait_until((tmp_path / "started").exists)
+        engine.watch_stages()
+        (tmp_path / "go").write_text("\n")
+        wait_until(engine.dead_stage)
+        assert str(engine.death()) == message
+    finally:
+        engine.stop()

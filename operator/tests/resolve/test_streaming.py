@@ -23,6 +23,7 @@ def unset(key):
         ({}, RAMP),
         ({"topology": "Split"}, RAMP),
         (joined(decode_batch_max_size=2), RAMP),
+        (joined(codec_chunk_adaptive=False), RAMP),
         (joined(codec_chunk_ramp=[2, 25]), [2, 25]),
         (joined(initial_codec_chunk_frames=1), None),
         (joined(codec_chunk_frames=10), None),

@@ -1,6 +1,5 @@
 """One model variant: its stages, its needs, and how to ask it for audio."""
 
-from collections.abc import Collection
 from typing import Self
 
 from pydantic import Field, model_validator
@@ -64,12 +63,12 @@ class Chunks(Model):
     slot_for_each_stream: bool = False
     """The codec holds one of its sequences from a stream's first chunk to its last."""
 
-    def defaults(self, chosen: Collection[str]) -> Json:
-        """For a spec that sets or unsets the `chosen` keys."""
-        if not self.gapless or any(key in chosen for key in self.gapless.tuned_for):
+    def defaults(self, extra: Json, unset: list[str]) -> Json:
+        """For a connector with these fields. Naming a default size counts as choosing it."""
+        if not self.gapless or self.gapless.tuned_for.keys() & self.settings.keys() & {*extra, *unset}:
             return self.settings
         expected = self.gapless.settings | self.gapless.tuned_for
-        suits = all(self.settings.get(key, value) == value for key, value in expected.items())
+        suits = all((self.settings | extra).get(key, value) == value for key, value in expected.items())
         return self.settings | self.gapless.settings if suits else self.settings
 
 

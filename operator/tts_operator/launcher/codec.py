@@ -14,6 +14,7 @@ from .supervisor import Supervisor
 PERIOD = 0.25
 PATIENCE = 5
 MASTER = "--omni-master-address"
+_DROPPED = "The talker has closed this codec's connections, as it does when heartbeats stop."
 
 
 class Attachment:
@@ -82,7 +83,7 @@ class Codec(Supervisor):
             elif ended:
                 raise engine.death()  # A worker exits with 0 when its stage dies.
             elif linked and now - linked > PATIENCE and answer.get("answering"):
-                raise engine.failure("The talker dropped this codec, which had missed its heartbeats.", Reason.WEDGED)
+                raise engine.failure(_DROPPED, Reason.WEDGED)
             elif not linked and now - engine.started > config.startup_seconds:
                 raise engine.late(config.startup_seconds, "the codec to attach to its talker")
 

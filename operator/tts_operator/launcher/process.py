@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 
 from .config import Failure, Reason
-from .engine_log import EngineLog
+from .engine_log import RELATED_SECONDS, EngineLog, Error
 
 STOP_SECONDS = 15
 POLL = "?from=launcher"
@@ -105,26 +105,33 @@ class Process:
                 os.killpg(child.pid, number)
 
     def death(self) -> Failure:
-        """Why a stage or a command has ended."""
+        """Why a stage or a command has ended. Stages end with their parent, so its own fault comes first."""
         self._relay.join(1)
-        if stage := self.dead_stage():
-            return self.failure(f"The {stage} stage died.", stages_only=True)
-        if (code := self._codes()[0]) == -signal.SIGKILL:
+        code, since = next(iter(self._codes()), 0), self.worked - _NOTICE_SECONDS
+        if code == -signal.SIGKILL:
             return self.failure("The engine was killed, most likely for running out of memory.", Reason.OUT_OF_MEMORY)
-        cause = f"The engine exited with code {code}." if code >= 0 else f"The engine died of signal {-code}."
-        return self.failure(cause, or_last_line=True)
+        if code >= 0 and (stage := self.dead_stage()):
+            error = self._log.cause(since, lambda error: error.of_stage or error.of_orchestrator)
+            what = "The orchestrator failed." if error and error.of_orchestrator else f"The {stage} stage died."
+            if error or not code:
+                return _quoting(what, Reason.CRASHED, error)
+        what = f"The engine exited with code {code}." if code >= 0 else f"The engine died of signal {-code}."
+        return _quoting(what, Reason.CRASHED, self._log.cause(since), self._log.last_line)
 
     def late(self, limit: float, awaited: str) -> Failure:
-        cause = f"rollout.startupTimeout ({limit:g} s) passed while waiting for {awaited}."
-        return self.failure(cause, Reason.STARTUP_TIMEOUT, or_last_line=True)
+        what = f"rollout.startupTimeout ({limit:g} s) passed while waiting for {awaited}."
+        error = self._log.cause(time.monotonic() - RELATED_SECONDS)
+        return _quoting(what, Reason.STARTUP_TIMEOUT, error, self._log.last_line)
 
-    def failure(
-        self, cause: str, reason: Reason = Reason.CRASHED, *, stages_only: bool = False, or_last_line: bool = False
-    ) -> Failure:
-        error = self._log.cause(self.worked - _NOTICE_SECONDS, stages_only)
-        line = error.text if error else self._log.last_line if or_last_line else ""
-        reason = Reason.OUT_OF_MEMORY if error and error.out_of_memory else reason
-        return Failure(f"{cause} Log: {line}" if line else cause, reason)
+    def failure(self, what: str, reason: Reason) -> Failure:
+        return _quoting(what, reason, self._log.cause(self.worked - _NOTICE_SECONDS))
+
+
+def _quoting(what: str, reason: Reason, error: Error | None, otherwise: str = "") -> Failure:
+    line = error.text if error else otherwise
+    return Failure(
+        f"{what} Log: {line}" if line else what, Reason.OUT_OF_MEMORY if error and error.out_of_memory else reason
+    )
 
 
 def _stage_of(pid: int) -> int | None:

@@ -23,9 +23,10 @@ class CloseWhenDraining:
             await send(message)
 
         path = scope.get("path", "")
-        with contextlib.suppress(OSError):
-            if path.startswith("/v1/audio/speech"):
+        if path.startswith("/v1/audio/speech"):
+            with contextlib.suppress(OSError):
                 self.last_request.touch()  # For the watchdog: not every engine's gauges count a request on arrival.
-            if path.startswith("/v1"):
+        if path.startswith("/v1"):
+            with contextlib.suppress(OSError):
                 os.utime(self.marker)  # Tells the launcher that callers still come. Scrapes do not count.
         await self.app(scope, receive, send_closing)

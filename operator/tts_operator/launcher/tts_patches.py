@@ -15,7 +15,8 @@ _CHUNKS_PER_CONNECTION = 10_000
 def single_connector() -> None:
     """Lets a talker on the v1 runner send chunks over a peer-to-peer connector.
 
-    Its scheduler sends them, yet its runner opens a connector too, and the second to bind the port fails.
+    Its scheduler sends them, yet its runner opens a connector too, and the second to bind the port fails. A
+    codec's runner has no use for one either, and each would keep a core or a memory pool.
     """
     from vllm_omni.distributed.omni_connectors.model_runner import omni_connector_runtime as runtime
     from vllm_omni.distributed.omni_connectors.utils.config import TRANSFER_ENGINE_CONNECTOR_NAMES

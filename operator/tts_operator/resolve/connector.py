@@ -45,7 +45,7 @@ def plan_link(spec: Spec, recipe: Recipe, stages: list[Stage], engine: EngineFac
     chunked = spec.async_chunk is not False
     keys = connector_keys(recipe, transport, engine, chunked=chunked)
     own = KeyChecker(findings, spec.allow_unknown_keys).accepted(given.extra, keys, f"{where}.extra")
-    defaults = recipe.chunks.defaults({*own, *given.unset}) if chunked else recipe.chunks.settings
+    defaults = recipe.chunks.defaults(own, given.unset) if chunked else recipe.chunks.settings
     extra = without(defaults, given.unset, where, findings) | transport.defaults | own
     link = Link(transport, extra, given.resources)
     if recipe.one_pod_only and (spec.topology == "Split" or transport.reach != "pod"):
