@@ -23,6 +23,7 @@ spec:
         - name: master
           # The release of the client in the serving images. Check that your registry has this tag.
           image: kvcacheai/mooncake:0.3.12.post1
+          # Where pip installed it, this is a script that only root can run. Then name the program in the package's folder.
           command: [mooncake_master, --rpc_port=50051, --enable_http_metadata_server, --http_metadata_server_port=8080]
           ports:
             - {name: master, containerPort: 50051}

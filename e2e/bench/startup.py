@@ -13,7 +13,7 @@ from tts_operator.api import labels
 from tts_operator.api.base import Json
 from tts_operator.render.security import container_security, pod_basics
 
-ROUNDS = 3
+ROUNDS = 2
 BARE, FIRST, SECOND = "Bare, with cold caches", "Ours, with an empty cache volume", "Ours, on a second start"
 
 
@@ -72,9 +72,9 @@ def main() -> None:
     finally:
         if not cluster.was_running:
             lab.down()
-    print("| Start | Seconds in each round | Over the bare start, median |\n|---|--:|--:|")
+    print("| Start | Seconds in each round | Over the bare start, mean |\n|---|--:|--:|")
     for start in (BARE, FIRST, SECOND):
-        ratio = statistics.median(it[start] / it[BARE] for it in rounds)
+        ratio = statistics.mean(it[start] / it[BARE] for it in rounds)
         print(f"| {start} | {', '.join(f'{it[start]:.0f}' for it in rounds)} | {ratio:.2f} |")
 
 

@@ -1,7 +1,8 @@
 """The launcher's patches against the release that they correct. A test that fails here says that one can go."""
 
-from contextlib import closing
+from contextlib import closing, contextmanager
 from importlib.metadata import version
+from importlib.resources import files
 from pathlib import Path
 from types import SimpleNamespace
 from unittest import mock
@@ -10,6 +11,7 @@ import psutil
 import pytest
 import torch
 from vllm.exceptions import VLLMValidationError
+from vllm_omni.data_entry_keys import MetaStruct, OmniPayloadStruct
 from vllm_omni.distributed.omni_connectors.connectors.nixl_connector import NixlConnector
 from vllm_omni.distributed.omni_connectors.model_runner import omni_connector_runtime as runtime
 from vllm_omni.engine.stage_init_utils import get_stage_connector_spec
@@ -46,23 +48,46 @@ def test_the_runner_loses_its_connector_only_where_the_scheduler_binds_the_port(
         assert runtime._should_create_payload_connector(config) != patched
 
 
+@pytest.mark.parametrize(
+    "module", ["mooncake_store", "mooncake_transfer_engine", "yuanrong", "yuanrong_transfer_engine"]
+)
+def test_these_connectors_still_have_no_stage_id(module):
+    source = (files("vllm_omni.distributed.omni_connectors.connectors") / f"{module}_connector.py").read_text()
+    assert "self.stage_id" not in source, "see whether connector_fields is still needed"
+
+
 def test_upstream_still_takes_its_own_validation_errors_for_failures():
     """Its speech handler answers 400 to a ValueError alone."""
     assert not issubclass(VLLMValidationError, ValueError), "see whether request_checks is still needed"
 
 
-def connections_after_chunks(monkeypatch, count):
-    """Sends chunks of many sizes through Nixl on loopback, so that the sender's addresses are reused."""
+@contextmanager
+def nixl_on_loopback(monkeypatch):
+    """A function that gives a chunk as the codec receives it."""
     monkeypatch.setenv("UCX_TLS", "tcp")
     monkeypatch.setenv("UCX_NET_DEVICES", "lo")
-    before = len(psutil.Process().net_connections("tcp"))
     sender = NixlConnector({"role": "sender", "host": "127.0.0.1", "zmq_port": 0})
     receiver = NixlConnector({"role": "receiver", "sender_host": "127.0.0.1", "metadata_query_timeout_ms": 5000})
     with closing(sender), closing(receiver):
+        yield lambda key, chunk: receiver.get("0", "1", key, sender.put("0", "1", key, chunk)[2])[0]
+
+
+def test_a_last_chunk_without_codes_has_none_for_them_unless_patched(monkeypatch):
+    chunk = OmniPayloadStruct(meta=MetaStruct(finished=torch.tensor(True)))
+    monkeypatch.setattr(NixlConnector, "put", NixlConnector.put)
+    with nixl_on_loopback(monkeypatch) as carry:
+        assert carry("upstream", chunk).get("codes", {}) is None, "upstream no longer needs nixl_last_chunk"
+        tts_patches.nixl_last_chunk()
+        assert carry("patched", chunk) == {"meta": {"finished": torch.tensor(True)}}
+
+
+def connections_after_chunks(monkeypatch, count):
+    """The chunks have many sizes, so that the sender's addresses are reused."""
+    before = len(psutil.Process().net_connections("tcp"))
+    with nixl_on_loopback(monkeypatch) as carry:
         for number in range(count):
             codes = torch.arange(16 * (1 + number * 7 % 25)) + number
-            *_, metadata = sender.put("0", "1", str(number), {"codes": codes})
-            assert torch.equal(receiver.get("0", "1", str(number), metadata)[0]["codes"], codes)
+            assert torch.equal(carry(str(number), {"codes": codes})["codes"], codes)
         return len(psutil.Process().net_connections("tcp")) - before
 
 

@@ -13,7 +13,7 @@ from e2e.cluster.hearing import Clip, misspoken, wait_for_answer
 from e2e.cluster.subject import Subject, engine_env, names, piper, restarts
 from e2e.speech.client import Client
 from tts_operator.api.base import Json
-from tts_operator.api.status import ConditionType
+from tts_operator.api.status import ConditionType, Status
 from tts_operator.launcher.net import ESTABLISHED, Socket, parse_socket
 
 SENTENCES = [f"The {thing} was left by the door." for thing in ("parcel", "basket", "ladder", "letter")]
@@ -81,10 +81,13 @@ def wait_for_restart(tts: Subject, role: str, name: str, count: int) -> tuple[st
 
     pod = lab.wait_until(restarted, f"restart {count} of {name}", 240)
     told = json.loads(pod["status"]["containerStatuses"][0]["lastState"]["terminated"]["message"])
-    status = tts.wait(lambda it: told["message"] in str(it.condition(ConditionType.READY)), "the cause in status")
+    status = tts.wait(lambda it: told["message"] in _ready_message(it), "the cause in status")
+    return told["reason"], _ready_message(status).partition(f"Pod {name}: ")[2]
+
+
+def _ready_message(status: Status) -> str:
     ready = status.condition(ConditionType.READY)
-    assert ready
-    return told["reason"], ready.message.partition(f"Pod {name}: ")[2]
+    return ready.message if ready else ""
 
 
 def wait_for_pods(tts: Subject, *ready: int) -> None:

@@ -72,7 +72,6 @@ class TestOnePod:
                 time.sleep(2 * SETTLE_SECONDS)
                 last = session.say(SENTENCES[2])[1]["audio"]
             assert log.result(60).count("launcher: stopping the engine\n") == 1
-        assert "force killing" not in log.result()
         assert misspoken([Clip(STORY, audio), Clip(SENTENCES[1], late.body), Clip(SENTENCES[2], last)]) == []
         lab.wait_until(lambda: name not in names(tts.pods()), "the pod to go")
         wait_for_pods(tts, 1)

@@ -34,7 +34,9 @@ def tts(subject):
 def mooncake_master(own_lab, namespace):
     """The example's Deployment and Service, on the image that the lab has."""
     deployment, service, _ = yaml.safe_load_all((REPO / "examples/split-mooncake.yaml").read_text())
-    deployment["spec"]["template"]["spec"]["containers"][0]["image"] = own_lab.image("omni-cpu")
+    (master,) = deployment["spec"]["template"]["spec"]["containers"]
+    master["image"] = own_lab.image("omni-cpu")
+    master["command"][0] = "/opt/venv/lib/python3.11/site-packages/mooncake/mooncake_master"
     own_lab.apply(*(it | {"metadata": {"name": "mooncake", "namespace": namespace}} for it in (deployment, service)))
     own_lab.kubectl("rollout", "status", f"--namespace={namespace}", "deployment/mooncake", "--timeout=2m")
 

@@ -161,3 +161,19 @@ def test_a_stage_is_blamed_only_when_its_parent_has_no_fault_of_its_own(tmp_path
         assert str(engine.death()) == message
     finally:
         engine.stop()
+
+
+def test_stages_are_told_to_stop_without_waiting_for_their_parent(launch):
+    pod = launch("(trap 'echo stage stopped; exit' TERM; echo up; sleep 60 & wait) & trap '' TERM; wait")
+    wait_until(lambda: "up" in pod.log)
+    pod.process.terminate()
+    assert (pod.wait(), "stage stopped" in pod.log) == (0, True)
+
+
+def test_a_stage_that_has_logged_its_end_is_known_to_have_failed():
+    engine = Process([["sh", "-c", "echo '(Stage pid=2) KeyError: 1'; exec sleep 60"]], dict(os.environ), [])
+    try:
+        wait_until(engine.stage_error)
+        assert str(engine.stage_error()) == "A stage failed. Log: KeyError: 1"
+    finally:
+        engine.stop()

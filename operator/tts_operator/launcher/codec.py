@@ -7,7 +7,7 @@ import time
 import uuid
 
 from . import net
-from .config import Json, Reason, log, option
+from .config import Failure, Json, Reason, log, option
 from .process import Process
 from .supervisor import Supervisor
 
@@ -83,7 +83,7 @@ class Codec(Supervisor):
             elif ended:
                 raise engine.death()  # A worker exits with 0 when its stage dies.
             elif linked and now - linked > PATIENCE and answer.get("answering"):
-                raise engine.failure(_DROPPED, Reason.WEDGED)
+                raise engine.stage_error() or Failure(_DROPPED, Reason.WEDGED)
             elif not linked and now - engine.started > config.startup_seconds:
                 raise engine.late(config.startup_seconds, "the codec to attach to its talker")
 

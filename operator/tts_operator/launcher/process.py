@@ -118,6 +118,11 @@ class Process:
         what = f"The engine exited with code {code}." if code >= 0 else f"The engine died of signal {-code}."
         return _quoting(what, Reason.CRASHED, self._log.cause(since), self._log.last_line)
 
+    def stage_error(self) -> Failure | None:
+        """A stage that fails closes its connections at once, and its process may take a while to end."""
+        error = self._log.cause(self.worked - _NOTICE_SECONDS, lambda error: error.of_stage)
+        return error and _quoting("A stage failed.", Reason.CRASHED, error)
+
     def late(self, limit: float, awaited: str) -> Failure:
         what = f"rollout.startupTimeout ({limit:g} s) passed while waiting for {awaited}."
         error = self._log.cause(time.monotonic() - RELATED_SECONDS)

@@ -30,6 +30,21 @@ def single_connector() -> None:
     runtime._should_create_payload_connector = runner_needs_connector
 
 
+def connector_fields() -> None:
+    """Gives every connector the two fields that a scheduler reads. Mooncake's and Yuanrong's lack one or both."""
+    from vllm_omni.distributed.omni_connectors.factory import OmniConnectorFactory
+
+    upstream = OmniConnectorFactory.create_connector
+
+    def create_connector(spec: Any) -> Any:
+        connector = upstream(spec)
+        vars(connector).setdefault("stage_id", spec.extra.get("stage_id", 0))
+        vars(connector).setdefault("config", spec.extra)
+        return connector
+
+    OmniConnectorFactory.create_connector = staticmethod(create_connector)
+
+
 def nixl_connections() -> None:
     """Keeps a codec's connections to its talker from one chunk to the next.
 
@@ -55,6 +70,24 @@ def nixl_connections() -> None:
         self._agent.remove_remote_agent = disconnect_rarely
 
     NixlConnector.__init__ = init
+
+
+def nixl_last_chunk() -> None:
+    """Lets a last chunk with no codes end its request.
+
+    Nixl alone sends a chunk's unset fields, as None. The codec fails on that, and then waits until it times out.
+    """
+    from vllm_omni.data_entry_keys import OmniPayloadStruct, to_dict
+    from vllm_omni.distributed.omni_connectors.connectors.nixl_connector import NixlConnector
+
+    upstream = NixlConnector.put
+
+    def put(self: Any, from_stage: str, to_stage: str, put_key: str, data: Any) -> Any:
+        return upstream(
+            self, from_stage, to_stage, put_key, to_dict(data) if isinstance(data, OmniPayloadStruct) else data
+        )
+
+    NixlConnector.put = put
 
 
 def request_checks() -> None:
