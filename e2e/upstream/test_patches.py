@@ -10,8 +10,11 @@ from unittest import mock
 import psutil
 import pytest
 import torch
+from mooncake.store import SoftPinAction
 from vllm.exceptions import VLLMValidationError
 from vllm_omni.data_entry_keys import MetaStruct, OmniPayloadStruct
+from vllm_omni.distributed.omni_connectors import ConnectorSpec, OmniConnectorFactory
+from vllm_omni.distributed.omni_connectors.connectors import mooncake_store_connector
 from vllm_omni.distributed.omni_connectors.connectors.nixl_connector import NixlConnector
 from vllm_omni.distributed.omni_connectors.model_runner import omni_connector_runtime as runtime
 from vllm_omni.engine.stage_init_utils import get_stage_connector_spec
@@ -54,6 +57,16 @@ def test_the_runner_loses_its_connector_only_where_the_scheduler_binds_the_port(
 def test_these_connectors_still_have_no_stage_id(module):
     source = (files("vllm_omni.distributed.omni_connectors.connectors") / f"{module}_connector.py").read_text()
     assert "self.stage_id" not in source, "see whether connector_fields is still needed"
+
+
+def test_the_store_connector_opens_only_when_patched(monkeypatch):
+    spec = ConnectorSpec(name="MooncakeStoreConnector", extra={})
+    monkeypatch.setattr(mooncake_store_connector, "MooncakeDistributedStore", lambda: mock.Mock(setup=lambda *_: 0))
+    monkeypatch.setattr(OmniConnectorFactory, "create_connector", OmniConnectorFactory.create_connector)
+    with pytest.raises(ValueError, match="with_soft_pin"):
+        OmniConnectorFactory.create_connector(spec)
+    tts_patches.mooncake_pin()
+    assert OmniConnectorFactory.create_connector(spec).pin.soft_pin_action == SoftPinAction.ENABLE
 
 
 def test_upstream_still_takes_its_own_validation_errors_for_failures():

@@ -63,7 +63,7 @@ def declared(env):
 
 def test_patches_load_beside_a_users_own_list_of_plugins(image, config):
     image("site", "0.30.1.dev5")
-    skipped = "request_checks, nixl_connections,nixl_last_chunk,connector_fields"
+    skipped = "request_checks, nixl_connections,nixl_last_chunk,connector_fields,mooncake_pin"
     env = after(plugins.install_patches, config, VLLM_PLUGINS="mine", TTS_LAUNCHER_SKIP_PATCHES=skipped)
     assert declared(env) == {"tts_single_connector": "tts_patches:single_connector"}
     assert env["VLLM_PLUGINS"] == "mine,tts_single_connector"

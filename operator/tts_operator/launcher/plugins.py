@@ -7,7 +7,14 @@ from .config import Config, Failure, log
 from .preflight import installed_version
 
 PATCHED_RELEASE = "0.30."
-PATCHES = ("single_connector", "connector_fields", "nixl_connections", "nixl_last_chunk", "request_checks")
+PATCHES = (
+    "single_connector",
+    "connector_fields",
+    "mooncake_pin",
+    "nixl_connections",
+    "nixl_last_chunk",
+    "request_checks",
+)
 
 
 def share(config: Config, module: str, env: dict[str, str]) -> Path:

@@ -45,6 +45,25 @@ def connector_fields() -> None:
     OmniConnectorFactory.create_connector = staticmethod(create_connector)
 
 
+def mooncake_pin() -> None:
+    """Lets the store connector open with Mooncake 0.3.13, which renamed the option that pins a chunk."""
+    from vllm_omni.distributed.omni_connectors.factory import OmniConnectorFactory
+
+    upstream = OmniConnectorFactory.create_connector
+
+    def create_connector(spec: Any) -> Any:
+        if spec.name == "MooncakeStoreConnector":
+            from mooncake import store
+
+            if not hasattr(store.ReplicateConfig, "with_soft_pin"):
+                store.ReplicateConfig.with_soft_pin = property(
+                    fset=lambda self, _: setattr(self, "soft_pin_action", store.SoftPinAction.ENABLE)
+                )
+        return upstream(spec)
+
+    OmniConnectorFactory.create_connector = staticmethod(create_connector)
+
+
 def nixl_connections() -> None:
     """Keeps a codec's connections to its talker from one chunk to the next.
 
