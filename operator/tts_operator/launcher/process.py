@@ -121,7 +121,7 @@ class Process:
     def stage_error(self) -> Failure | None:
         """A stage that fails closes its connections at once, and its process may take a while to end."""
         error = self._log.cause(self.worked - _NOTICE_SECONDS, lambda error: error.of_stage)
-        return error and _quoting("A stage failed.", Reason.CRASHED, error)
+        return _quoting("A stage failed.", Reason.CRASHED, error) if error else None
 
     def late(self, limit: float, awaited: str) -> Failure:
         what = f"rollout.startupTimeout ({limit:g} s) passed while waiting for {awaited}."
