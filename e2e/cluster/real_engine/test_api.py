@@ -24,7 +24,9 @@ def voices(own_lab, namespace, tmp_path_factory):
     """A declared voice that is not the engine's default."""
     with engines.start(tmp_path_factory.mktemp("voice")) as engine:
         clip = Client(engine.url).speak(TRANSCRIPT, voice="john").body
-    own_lab.apply(core_object("ConfigMap", "voices", namespace, binaryData={"wav": base64.b64encode(clip).decode()}))
+    stored = core_object("ConfigMap", "voices", namespace, binaryData={"wav": base64.b64encode(clip).decode()})
+    # `apply` would copy the clip into an annotation, where it does not always fit.
+    own_lab.kubectl("create", "--filename=-", stdin=json.dumps(stored))
     return [{"name": "basil", "text": TRANSCRIPT, "audio": {"configMapKeyRef": {"name": "voices", "key": "wav"}}}]
 
 
