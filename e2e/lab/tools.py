@@ -24,6 +24,7 @@ CONDA = {
     "prometheus": "prometheus=2",
     "kustomize": "kustomize=5",
     "actionlint": "actionlint=1.7",
+    "weed": "seaweedfs=4.18",
 }
 APT = {
     "buildah": "buildah",

@@ -126,9 +126,10 @@ def test_an_air_gapped_site_can_name_every_image():
     )["spec"]
     assert spec["imagePullSecrets"] == [{"name": "pull"}]
     assert spec["containers"][0]["image"] == f"inside:5000/op@{DIGEST}"
-    assert spec["containers"][0]["args"][:4] == [
+    assert spec["containers"][0]["args"][:5] == [
         "--registry=inside:5000/tts",
         f"--image=ascend-310p=inside:5000/npu@{DIGEST}",
+        f"--image=operator=inside:5000/op@{DIGEST}",
         "--mirror=inside:5000/hub",
         "--pull-secret=pull",
     ]

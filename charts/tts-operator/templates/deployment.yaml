@@ -33,7 +33,7 @@ spec:
           image: {{ .Values.images.operator | default (printf "%s/operator:%s" $registry .Chart.AppVersion) | quote }}
           args:
             - --registry={{ $registry }}
-            {{- range $image, $reference := omit .Values.images "operator" }}
+            {{- range $image, $reference := .Values.images }}
             - --image={{ $image }}={{ $reference }}
             {{- end }}
             {{- with .Values.mirror }}

@@ -9,7 +9,6 @@ from tts_operator.api.base import Model
 from tts_operator.api.canary import CanarySettings, RecogniserSettings
 from tts_operator.api.fields import (
     Amount,
-    DataKey,
     Duration,
     FreeForm,
     HubRepo,
@@ -18,6 +17,7 @@ from tts_operator.api.fields import (
     rules,
     without_stored_default,
 )
+from tts_operator.api.refs import KeyRef
 from tts_operator.api.resources import Resources
 
 HardwareName = Annotated[str, Field(min_length=1, max_length=63)]
@@ -32,15 +32,6 @@ ConnectorType = Literal[
     "Yuanrong",
     "YuanrongTransferEngine",
 ]
-
-
-class KeyRef(Model):
-    """One key of a Secret or ConfigMap in the resource's namespace."""
-
-    name: ObjectName
-    """The object's name."""
-    key: DataKey
-    """The key within it."""
 
 
 class HubSource(Model):

@@ -56,7 +56,12 @@ ADVICE: dict[str, str] = {
     Reason.STARTUP_TIMEOUT: "Raise rollout.startupTimeout, or shorten start-up with cache.claimName.",
     Reason.HUB_UNAUTHORIZED: f"Correct the token in model.source.hub.tokenSecretRef, then {_RETRY}.",
     Reason.HUB_UNREACHABLE: f"Let pods reach the hub, or set HF_ENDPOINT in podTemplate. Then {_RETRY}.",
-    Reason.MODEL_NOT_FOUND: "Correct the repo and revision under model.source.hub.",
+    Reason.SOURCE_UNAUTHORIZED: f"Correct the Secret or the service account for model.source, then {_RETRY}.",
+    Reason.SOURCE_UNREACHABLE: f"Let pods reach the store or registry of model.source, then {_RETRY}.",
+    Reason.SOURCE_CHANGED: "Put back the files that were checked, or change rollout.token to check the new ones.",
+    Reason.DOWNLOAD_INTERRUPTED: f"Remove the cause above, then {_RETRY}. With a cache, the download resumes.",
+    Reason.DOWNLOAD_CORRUPT: f"Upload the file that is named above again, then {_RETRY}.",
+    Reason.MODEL_NOT_FOUND: f"Correct model.source, or put there what is missing and {_RETRY}.",
     Reason.CACHE_FULL: f"Enlarge the cache volume or clear it of old models, then {_RETRY}.",
     Reason.FETCH_FAILED: f"Remove the cause above, then {_RETRY}.",
     Reason.ALL_PODS_FAILING: (

@@ -12,7 +12,7 @@ from tts_operator.api import labels
 from tts_operator.api.base import Json
 from tts_operator.api.canary import CanaryConfig, CanarySettings
 from tts_operator.api.fields import seconds
-from tts_operator.api.spec import KeyRef
+from tts_operator.api.refs import KeyRef
 from tts_operator.launcher.config import CHECK_FOLDER, CHECK_MODE, CHECK_SETTINGS, CheckMode
 from tts_operator.render.owner import Owner
 from tts_operator.render.pod import engine_container

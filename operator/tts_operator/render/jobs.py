@@ -5,7 +5,7 @@ import json
 from tts_operator.api import labels
 from tts_operator.api.base import Json
 from tts_operator.api.canary import CanaryConfig
-from tts_operator.api.spec import KeyRef
+from tts_operator.api.refs import KeyRef
 from tts_operator.render.owner import Owner
 from tts_operator.render.record import RenderedRevision
 from tts_operator.render.security import container_security, literal, pod_basics, secret_env

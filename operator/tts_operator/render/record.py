@@ -12,7 +12,7 @@ from pydantic import AfterValidator, BeforeValidator, PlainSerializer
 from tts_operator.api import labels
 from tts_operator.api.base import Json, Model
 from tts_operator.api.canary import SpeechProfile
-from tts_operator.api.spec import KeyRef
+from tts_operator.api.refs import KeyRef
 from tts_operator.render.owner import Owner
 from tts_operator.resolve.result import Role
 

@@ -1,7 +1,7 @@
 """What every pod of ours has, so that it passes the `restricted` Pod Security level."""
 
 from tts_operator.api.base import Json
-from tts_operator.api.spec import KeyRef
+from tts_operator.api.refs import KeyRef
 
 # Stock serving images run as root unless told otherwise.
 _USER = 65532

@@ -1,0 +1,29 @@
+"""Files as users save and copy them."""
+
+import codecs
+import hashlib
+from pathlib import Path
+
+_LITTER = {".ds_store", "thumbs.db", "desktop.ini", "__macosx", ".git", ".cache", "lost+found"}
+
+
+def is_litter(name: str) -> bool:
+    """What file managers, git and the hub client leave in a folder."""
+    return any(part.lower() in _LITTER or part.startswith("._") for part in name.split("/"))
+
+
+def is_within(name: str) -> bool:
+    """Whether a relative name stays in its folder, and has only this spelling."""
+    return "\0" not in name and not {"", ".", ".."} & set(name.split("/"))
+
+
+def read_text(path: Path) -> str:
+    """With any editor's byte order mark and line ends."""
+    data = path.read_bytes()
+    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    return data.decode("utf-16" if wide else "utf-8-sig", errors="replace").replace("\r\n", "\n")
+
+
+def hex_digest(path: Path, algorithm: str = "sha256") -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, algorithm).hexdigest()

@@ -1,0 +1,190 @@
+"""Lists and downloads a folder of an S3-compatible store. Whatever the store does wrong is a `Failure`."""
+
+import hashlib
+import os
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import boto3
+import botocore
+import urllib3
+from botocore import exceptions
+from botocore.config import Config
+
+from tts_operator.api.access import CA_FILE
+from tts_operator.api.base import Json
+from tts_operator.api.s3 import S3Source
+from tts_operator.launcher.config import Failure, Reason, excerpt, log
+from tts_operator.sources import transfer
+from tts_operator.sources.files import is_litter, is_within, read_text
+
+MAX_OBJECTS = 20_000
+_KEYS = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY")
+_TOKEN = "AWS_SESSION_TOKEN"
+_BAD_CREDENTIALS = re.compile(r"Token|Authorization|IDPRejected")
+"""In the codes of those refusals that come as HTTP 400."""
+
+
+@dataclass(frozen=True)
+class Object:
+    name: str
+    """Relative to the folder."""
+    size: int
+    etag: str
+
+
+class Bucket:
+    """It reads the Secret's files in `access` once. Make a new one to pick up a rotated Secret."""
+
+    def __init__(self, source: S3Source, access: Path) -> None:
+        self.source = source
+        self.where = f"s3://{source.bucket}/{source.prefix}"
+        self._identity = "the pod's own identity"
+        with self._explained(self.where):
+            self._client = self._connect(access)
+
+    def list(self) -> dict[str, Object]:
+        """By name. Left out are folders, litter, and keys that would lead out of a folder on disk."""
+        objects: dict[str, Object] = {}
+        with self._explained(self.where):
+            pages = self._client.get_paginator("list_objects_v2")
+            listing = pages.paginate(Bucket=self.source.bucket, Prefix=self.source.prefix)
+            for count, entry in enumerate(entry for page in listing for entry in page.get("Contents", [])):
+                if count == MAX_OBJECTS:
+                    message = f"{self.where} holds over {MAX_OBJECTS} objects. Name a folder with only what is needed."
+                    raise Failure(message, Reason.FETCH_FAILED)
+                name = entry["Key"].removeprefix(self.source.prefix)
+                if is_within(name) and not is_litter(name):
+                    objects[name] = Object(name, entry["Size"], entry["ETag"].strip('"'))
+        # Some tools mark a folder with an empty object of its name.
+        folders = {str(parent) for name in objects for parent in Path(name).parents}
+        return {name: it for name, it in sorted(objects.items()) if name not in folders}
+
+    def download(self, item: Object, target: Path, sha256: str | None = None) -> None:
+        """The object as it was listed, or a `Failure`. It is checked against `sha256`, or else against its ETag."""
+
+        def is_intact(file: Path) -> bool:
+            if sha256:
+                return _digests(file, "sha256", [item.size])[0].hex() == sha256
+            with self._explained(self.where + item.name):
+                return self._matches_etag(item, file)
+
+        transfer.download(self.where + item.name, target, item.size, partial(self._read, item), is_intact)
+
+    def _connect(self, access: Path) -> Any:
+        source = self.source
+        region = source.region or os.environ.get("AWS_REGION") or os.environ.get("AWS_DEFAULT_REGION") or "us-east-1"
+        session = boto3.Session(*self._keys(access), region_name=region)
+        anonymous = session.get_credentials() is None
+        if anonymous:
+            self._identity = "a request without credentials, as no Secret is named and the pod has no identity"
+        config = Config(
+            signature_version=botocore.UNSIGNED if anonymous else "s3v4",
+            connect_timeout=10,
+            read_timeout=30,
+            retries={"mode": "standard", "total_max_attempts": 2},
+        )
+        trusted = str(access / CA_FILE) if source.ca_config_map_ref else None
+        return session.client("s3", endpoint_url=source.endpoint, verify=trusted, config=config)
+
+    def _keys(self, access: Path) -> tuple[str | None, ...]:
+        if not (secret := self.source.credentials_secret_ref):
+            return ()
+        self._identity = f"the credentials in Secret {secret.name}"
+        keys = {key: read_text(access / key).strip() for key in (*_KEYS, _TOKEN) if (access / key).is_file()}
+        if missing := [key for key in _KEYS if not keys.get(key)]:
+            message = f"Secret {secret.name} has no {' and no '.join(missing)}. Add it under that name."
+            raise Failure(message, Reason.SOURCE_UNAUTHORIZED)
+        # The HTTP client would quote such a value in its error.
+        if broken := [key for key, value in keys.items() if not (value.isprintable() and value.isascii())]:
+            message = f"{broken[0]} in Secret {secret.name} is not one line of ASCII. Store only the value there."
+            raise Failure(message, Reason.SOURCE_UNAUTHORIZED)
+        return *(keys[key] for key in _KEYS), keys.get(_TOKEN) or None
+
+    def _request(self, item: Object) -> Json:
+        return {"Bucket": self.source.bucket, "Key": self.source.prefix + item.name, "IfMatch": f'"{item.etag}"'}
+
+    def _read(self, item: Object, offset: int) -> tuple[int, Iterable[bytes]]:
+        def chunks() -> Iterator[bytes]:
+            with self._explained(self.where + item.name):
+                yield from response["Body"].iter_chunks(transfer.CHUNK_BYTES)
+
+        with self._explained(self.where + item.name):
+            response = self._client.get_object(**self._request(item), Range=f"bytes={offset}-")
+        if response["ETag"].strip('"') != item.etag:  # Not every store honours If-Match.
+            raise _changed(self.where + item.name)
+        return offset if response.get("ContentRange") else 0, chunks()
+
+    def _matches_etag(self, item: Object, file: Path) -> bool:
+        """An ETag is an MD5 of the object, or of its parts' MD5s, unless the user's own key encrypts it."""
+        head = partial(self._client.head_object, **self._request(item))
+        form = re.fullmatch(r"([0-9a-f]{32})(?:-([0-9]+))?", item.etag.lower())
+        if form and not form[2] and _digests(file, "md5", [item.size])[0].hex() == form[1]:
+            return True
+        if form and not head().get("ServerSideEncryption", "").startswith("aws:kms"):
+            if not form[2]:
+                return False
+            count, first = int(form[2]), head(PartNumber=1)["ContentLength"]
+            if _multipart_etag(file, [first] * count) == form[1]:
+                return True
+            if count == 1 or first < item.size:  # Otherwise the store does not tell how large the parts were.
+                sizes = [head(PartNumber=number + 1)["ContentLength"] for number in range(count)]
+                return _multipart_etag(file, sizes) == form[1]
+        log(f"only the size of {self.where}{item.name} was checked: the store gives no checksum for it")
+        return True
+
+    @contextmanager
+    def _explained(self, what: str) -> Iterator[None]:
+        try:
+            yield
+        except exceptions.ClientError as error:
+            raise self._refusal(what, error.response) from error
+        except exceptions.SSLError as error:
+            fix = "If a private authority signed its certificate, name that in caConfigMapRef."
+            raise Failure(
+                f"No TLS connection for {what}: {excerpt(error)}. {fix}", Reason.SOURCE_UNREACHABLE
+            ) from error
+        except (exceptions.CredentialRetrievalError, exceptions.PartialCredentialsError, FileNotFoundError) as error:
+            message = f"Cannot get {self._identity} for {what}: {excerpt(error)}"
+            raise Failure(message, Reason.SOURCE_UNAUTHORIZED) from error
+        except (exceptions.BotoCoreError, botocore.parsers.ResponseParserError, urllib3.exceptions.HTTPError) as error:
+            raise Failure(f"Cannot read {what}: {excerpt(error)}", Reason.SOURCE_UNREACHABLE) from error
+
+    def _refusal(self, what: str, response: Json) -> Failure:
+        # Only the code is quoted: a store's message may repeat the access key.
+        status, code = response["ResponseMetadata"].get("HTTPStatusCode"), excerpt(response["Error"].get("Code", ""))
+        if status in (401, 403) or _BAD_CREDENTIALS.search(code):
+            fix = "Check the credentials and the region, and that they allow s3:ListBucket and s3:GetObject."
+            return Failure(f"{what} is refused ({code}) to {self._identity}. {fix}", Reason.SOURCE_UNAUTHORIZED)
+        if status == 404:
+            return Failure(f"The store has no {what} ({code}). Check uri and endpoint.", Reason.MODEL_NOT_FOUND)
+        if status == 412:
+            return _changed(what)
+        reason = Reason.SOURCE_UNREACHABLE if status in (408, 429) or status >= 500 else Reason.FETCH_FAILED
+        return Failure(f"The store answered HTTP {status} ({code}) for {what}.", reason)
+
+
+def _changed(what: str) -> Failure:
+    return Failure(f"{what} was overwritten during the download. Try again once it is uploaded.", Reason.SOURCE_CHANGED)
+
+
+def _multipart_etag(file: Path, sizes: list[int]) -> str:
+    return hashlib.md5(b"".join(_digests(file, "md5", sizes)), usedforsecurity=False).hexdigest()
+
+
+def _digests(file: Path, algorithm: str, sizes: list[int]) -> list[bytes]:
+    """Of consecutive parts of the file."""
+    digests = []
+    with file.open("rb") as stream:
+        for left in sizes:
+            digest = hashlib.new(algorithm, usedforsecurity=False)
+            while chunk := stream.read(min(left, 1 << 20)):
+                digest.update(chunk)
+                left -= len(chunk)
+            digests.append(digest.digest())
+    return digests
