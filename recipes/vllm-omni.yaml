@@ -22,6 +22,10 @@ withoutTranscript:
   # This task continues from the reference's words, and can run away if `ref_text` was never said.
   # This mode uses the speaker embedding alone.
   - {when: {task_type: Base}, request: {x_vector_only_mode: true}}
+usualStages:
+  talker: {id: 0, kind: autoregressive}
+  codec: {id: 1, kind: generation}
+  aligner: {kind: aligner}
 
 stageKeys:
   rules:
@@ -139,6 +143,38 @@ stageKeys:
         prefix_cache_retention_interval, prefix_match_unit, profiler_config, pt_load_map_location,
         quantization_config, replayssm_buffer_len, safetensors_prefetch_block_size,
         safetensors_prefetch_num_threads, use_replayssm, watermark]
+
+diffusionKeys:
+  lacks: [block_size, disable_custom_all_reduce, distributed_timeout_seconds, ignore_patterns, kv_cache_dtype,
+    long_prefill_token_threshold, mamba_cache_dtype, model_loader_extra_config, num_gpu_blocks_override,
+    prefix_caching_hash_algo, safetensors_load_strategy, scheduler_reserve_full_isl, scheduling_policy,
+    stream_interval, use_tqdm_on_load]
+  adds:
+    rules:
+      request_batch_max_wait_ms: {type: number, min: 0}
+      step_execution: {type: boolean}
+    unchecked:
+      - cause: no speech model is known to work with it
+        keys: [VSA_sparsity, allgather_degree, boundary_ratio, cache_backend, cache_config, cache_strategy,
+          cfg_parallel_size, custom_pipeline_args, diffusers_call_kwargs, diffusers_load_kwargs,
+          diffusers_pipeline_cls, diffusion_attention_config, diffusion_compile_dynamic,
+          diffusion_compile_granularity, diffusion_kv_cache_dtype, diffusion_kv_cache_skip_layer_indices,
+          diffusion_kv_cache_skip_layers, diffusion_kv_cache_skip_step_indices, diffusion_kv_cache_skip_steps,
+          diffusion_kv_max_rows_per_request, diffusion_kv_mode, diffusion_load_format, diffusion_model_runner_cls,
+          diffusion_offload_config, dist_timeout, dlo_host_registration_limit_gib, dlo_resident_layers,
+          dlo_use_allgather, enable_cache_dit_summary, enable_cpu_offload, enable_diffusion_pipeline_profiler,
+          enable_distributed_layerwise_offload, enable_layerwise_offload, enable_prompt_embed_cache,
+          enable_session_state_manager, enable_stage_verification, engine_backend, extras, fa_deterministic,
+          flow_shift, force_cutlass_fp8, host, host_weight_runtime_mode, host_weight_runtime_root,
+          hsdp_replicate_size, hsdp_shard_size, lora_backend, lora_path, lora_scale, mask_sp_padding,
+          mask_strategy_file_path, max_cpu_loras, max_multimodal_image_inputs, moba_config_path, model_class_name,
+          model_config, model_loaded, model_paths, nccl_port, output_type, override_transformer_cls_name,
+          pin_cpu_memory, port, prompt_embed_cache_size, prompt_file_path, quantization_config_is_auto_detected,
+          ring_degree, scheduler_port, sequence_parallel_size, skip_time_steps, stage_input_payload_keys,
+          stage_output_payload_keys, streaming_output, supports_mixed_reference_inputs, supports_multimodal_inputs,
+          text_encoder_tp_size, tf_model_config, ulysses_a2a_permute, ulysses_degree, ulysses_mode, use_hsdp,
+          vae_fast_path, vae_parallel_mode, vae_patch_parallel_size, vae_use_slicing, vae_use_tiling,
+          video_output_transport]
 
 samplingKeys:
   rules:

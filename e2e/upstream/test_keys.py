@@ -46,8 +46,15 @@ def test_stage_keys_equal_upstreams(kind):
     assert listed(ENGINE.stage_keys) == allowed | layout
 
 
+def test_a_diffusion_stage_takes_upstreams_keys_and_no_other():
+    allowed, keys = omni_config._DIFFUSION_OWNED_STAGE_ENGINE_FIELDS, ENGINE.keys_of("diffusion")
+    assert keys.rules.keys() <= allowed <= listed(keys)
+    assert not allowed & set(ENGINE.diffusion_keys.lacks)
+
+
 def test_recipes_add_no_stage_key_that_upstream_lacks():
-    added = {key for recipe in CATALOG.recipes.values() for stage in recipe.stages.values() for key in stage.rules}
+    stages = [stage for recipe in CATALOG.recipes.values() for stage in recipe.stages.values()]
+    added = {key for stage in stages if stage.kind != "diffusion" for key in stage.rules}
     assert added and added <= omni_config._LLM_STAGE_ENGINE_FIELDS
 
 

@@ -223,7 +223,8 @@ spec:
                 maxLength: 32
                 type: string
               asyncChunk:
-                description: Whether the codec starts on a request while the talker is still at it.
+                description: Whether a stage starts on a request while the one before it is still at it. On, where
+                  the model can.
                 type: boolean
               modelRunner:
                 description: vLLM's model runner. The default depends on the variant, the hardware and the connector.
@@ -241,338 +242,121 @@ spec:
                 maxItems: 64
                 type: array
               stages:
-                description: Tuning of each stage.
-                properties:
-                  talker:
-                    description: Turns text into audio codes.
-                    properties:
-                      gpuMemoryUtilization:
-                        description: The share of the card's memory that the stage takes.
-                        exclusiveMinimum: true
-                        maximum: 1
-                        minimum: 0
-                        type: number
-                      maxNumSeqs:
-                        description: Requests that the stage batches at once.
-                        maximum: 4096
-                        minimum: 1
-                        type: integer
-                      maxModelLen:
-                        description: The longest sequence, in tokens.
-                        maximum: 16777216
-                        minimum: 1
-                        type: integer
-                      samplingParams:
-                        description: Default sampling parameters, in vLLM's spelling.
-                        type: object
-                        x-kubernetes-preserve-unknown-fields: true
-                      engineArgs:
-                        description: Further keys of the stage in the deploy config, in vLLM-Omni's spelling.
-                        type: object
-                        x-kubernetes-preserve-unknown-fields: true
-                      unset:
-                        description: Recipe defaults to leave out, such as `enforce_eager` or `default_sampling_params.top_k`.
-                        items:
-                          maxLength: 128
-                          minLength: 1
-                          type: string
-                        maxItems: 64
-                        type: array
-                      hardware:
-                        description: The accelerator of this stage's pods. Split only.
-                        maxLength: 63
+                additionalProperties:
+                  description: Tuning of one stage, laid over the recipe's defaults.
+                  properties:
+                    gpuMemoryUtilization:
+                      description: The share of the card's memory that the stage takes.
+                      exclusiveMinimum: true
+                      maximum: 1
+                      minimum: 0
+                      type: number
+                    maxNumSeqs:
+                      description: Requests that the stage batches at once.
+                      maximum: 4096
+                      minimum: 1
+                      type: integer
+                    maxModelLen:
+                      description: The longest sequence, in tokens.
+                      maximum: 16777216
+                      minimum: 1
+                      type: integer
+                    samplingParams:
+                      description: Default sampling parameters, in vLLM's spelling.
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    engineArgs:
+                      description: Further keys of the stage in the deploy config, in vLLM-Omni's spelling.
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    unset:
+                      description: Recipe defaults to leave out, such as `enforce_eager` or `default_sampling_params.top_k`.
+                      items:
+                        maxLength: 128
                         minLength: 1
                         type: string
-                      allocation:
-                        description: In place of `spec.allocation`, for this stage's pods. `{}` is a whole card.
-                          Split only.
-                        properties:
-                          mig:
-                            description: A MIG profile, such as 3g.40gb. `ttsctl hardware` lists each card's.
-                            maxLength: 32
-                            minLength: 1
-                            type: string
-                          migStrategy:
-                            description: The device plugin's MIG strategy. The default is the Hardware's, which
-                              is mixed as shipped.
-                            enum:
-                            - mixed
-                            - single
-                            type: string
-                          shared:
-                            description: A share of a time-sliced or MPS card.
-                            properties:
-                              memoryGiB:
-                                description: The most of the card's memory that the pod may use.
-                                exclusiveMinimum: true
-                                maximum: 4096
-                                minimum: 0
-                                type: number
-                              strategy:
-                                description: Takes only cards that are shared in this way. Only with time-slicing
-                                  can the pod have its own `/dev/shm`.
-                                enum:
-                                - time-slicing
-                                - mps
-                                type: string
-                              resource:
-                                description: The share's resource, where the device plugin renames it. The default
-                                  is the whole card's.
-                                maxLength: 253
-                                pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?/[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$
-                                type: string
-                            required:
-                            - memoryGiB
-                            type: object
-                          dra:
-                            description: A ResourceClaim for each pod. It needs Kubernetes 1.34.
-                            properties:
-                              deviceClassName:
-                                description: The DeviceClass. Of its devices, only those of `hardware` are claimed.
-                                maxLength: 253
-                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
-                                type: string
-                            required:
-                            - deviceClassName
-                            type: object
-                        type: object
-                        x-kubernetes-validations:
-                        - message: set only one of mig, shared and dra
-                          rule: '[has(self.mig), has(self.shared), has(self.dra)].filter(set, set).size() <= 1'
-                        - message: migStrategy goes with mig
-                          rule: has(self.mig) || !has(self.migStrategy)
-                      replicas:
-                        description: 'Copies in each replica: on successive accelerators when Colocated, codec pods
-                          when Split.'
-                        maximum: 15
-                        minimum: 1
-                        type: integer
-                      device:
-                        description: The index of the stage's first accelerator within its pod.
-                        maximum: 15
-                        minimum: 0
-                        type: integer
-                    type: object
-                  codec:
-                    description: Turns audio codes into a waveform.
-                    properties:
-                      gpuMemoryUtilization:
-                        description: The share of the card's memory that the stage takes.
-                        exclusiveMinimum: true
-                        maximum: 1
-                        minimum: 0
-                        type: number
-                      maxNumSeqs:
-                        description: Requests that the stage batches at once.
-                        maximum: 4096
-                        minimum: 1
-                        type: integer
-                      maxModelLen:
-                        description: The longest sequence, in tokens.
-                        maximum: 16777216
-                        minimum: 1
-                        type: integer
-                      samplingParams:
-                        description: Default sampling parameters, in vLLM's spelling.
-                        type: object
-                        x-kubernetes-preserve-unknown-fields: true
-                      engineArgs:
-                        description: Further keys of the stage in the deploy config, in vLLM-Omni's spelling.
-                        type: object
-                        x-kubernetes-preserve-unknown-fields: true
-                      unset:
-                        description: Recipe defaults to leave out, such as `enforce_eager` or `default_sampling_params.top_k`.
-                        items:
-                          maxLength: 128
+                      maxItems: 64
+                      type: array
+                    hardware:
+                      description: The accelerator of this stage's pods. Split only.
+                      maxLength: 63
+                      minLength: 1
+                      type: string
+                    allocation:
+                      description: In place of `spec.allocation`, for this stage's pods. `{}` is a whole card. Split
+                        only.
+                      properties:
+                        mig:
+                          description: A MIG profile, such as 3g.40gb. `ttsctl hardware` lists each card's.
+                          maxLength: 32
                           minLength: 1
                           type: string
-                        maxItems: 64
-                        type: array
-                      hardware:
-                        description: The accelerator of this stage's pods. Split only.
-                        maxLength: 63
-                        minLength: 1
-                        type: string
-                      allocation:
-                        description: In place of `spec.allocation`, for this stage's pods. `{}` is a whole card.
-                          Split only.
-                        properties:
-                          mig:
-                            description: A MIG profile, such as 3g.40gb. `ttsctl hardware` lists each card's.
-                            maxLength: 32
-                            minLength: 1
-                            type: string
-                          migStrategy:
-                            description: The device plugin's MIG strategy. The default is the Hardware's, which
-                              is mixed as shipped.
-                            enum:
-                            - mixed
-                            - single
-                            type: string
-                          shared:
-                            description: A share of a time-sliced or MPS card.
-                            properties:
-                              memoryGiB:
-                                description: The most of the card's memory that the pod may use.
-                                exclusiveMinimum: true
-                                maximum: 4096
-                                minimum: 0
-                                type: number
-                              strategy:
-                                description: Takes only cards that are shared in this way. Only with time-slicing
-                                  can the pod have its own `/dev/shm`.
-                                enum:
-                                - time-slicing
-                                - mps
-                                type: string
-                              resource:
-                                description: The share's resource, where the device plugin renames it. The default
-                                  is the whole card's.
-                                maxLength: 253
-                                pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?/[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$
-                                type: string
-                            required:
-                            - memoryGiB
-                            type: object
-                          dra:
-                            description: A ResourceClaim for each pod. It needs Kubernetes 1.34.
-                            properties:
-                              deviceClassName:
-                                description: The DeviceClass. Of its devices, only those of `hardware` are claimed.
-                                maxLength: 253
-                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
-                                type: string
-                            required:
-                            - deviceClassName
-                            type: object
-                        type: object
-                        x-kubernetes-validations:
-                        - message: set only one of mig, shared and dra
-                          rule: '[has(self.mig), has(self.shared), has(self.dra)].filter(set, set).size() <= 1'
-                        - message: migStrategy goes with mig
-                          rule: has(self.mig) || !has(self.migStrategy)
-                      replicas:
-                        description: 'Copies in each replica: on successive accelerators when Colocated, codec pods
-                          when Split.'
-                        maximum: 15
-                        minimum: 1
-                        type: integer
-                      device:
-                        description: The index of the stage's first accelerator within its pod.
-                        maximum: 15
-                        minimum: 0
-                        type: integer
-                    type: object
-                  aligner:
-                    description: When present, even empty, word timestamps are on.
-                    properties:
-                      gpuMemoryUtilization:
-                        description: The share of the card's memory that the stage takes.
-                        exclusiveMinimum: true
-                        maximum: 1
-                        minimum: 0
-                        type: number
-                      maxNumSeqs:
-                        description: Requests that the stage batches at once.
-                        maximum: 4096
-                        minimum: 1
-                        type: integer
-                      maxModelLen:
-                        description: The longest sequence, in tokens.
-                        maximum: 16777216
-                        minimum: 1
-                        type: integer
-                      samplingParams:
-                        description: Default sampling parameters, in vLLM's spelling.
-                        type: object
-                        x-kubernetes-preserve-unknown-fields: true
-                      engineArgs:
-                        description: Further keys of the stage in the deploy config, in vLLM-Omni's spelling.
-                        type: object
-                        x-kubernetes-preserve-unknown-fields: true
-                      unset:
-                        description: Recipe defaults to leave out, such as `enforce_eager` or `default_sampling_params.top_k`.
-                        items:
-                          maxLength: 128
-                          minLength: 1
+                        migStrategy:
+                          description: The device plugin's MIG strategy. The default is the Hardware's, which is
+                            mixed as shipped.
+                          enum:
+                          - mixed
+                          - single
                           type: string
-                        maxItems: 64
-                        type: array
-                      hardware:
-                        description: The accelerator of this stage's pods. Split only.
-                        maxLength: 63
-                        minLength: 1
-                        type: string
-                      allocation:
-                        description: In place of `spec.allocation`, for this stage's pods. `{}` is a whole card.
-                          Split only.
-                        properties:
-                          mig:
-                            description: A MIG profile, such as 3g.40gb. `ttsctl hardware` lists each card's.
-                            maxLength: 32
-                            minLength: 1
-                            type: string
-                          migStrategy:
-                            description: The device plugin's MIG strategy. The default is the Hardware's, which
-                              is mixed as shipped.
-                            enum:
-                            - mixed
-                            - single
-                            type: string
-                          shared:
-                            description: A share of a time-sliced or MPS card.
-                            properties:
-                              memoryGiB:
-                                description: The most of the card's memory that the pod may use.
-                                exclusiveMinimum: true
-                                maximum: 4096
-                                minimum: 0
-                                type: number
-                              strategy:
-                                description: Takes only cards that are shared in this way. Only with time-slicing
-                                  can the pod have its own `/dev/shm`.
-                                enum:
-                                - time-slicing
-                                - mps
-                                type: string
-                              resource:
-                                description: The share's resource, where the device plugin renames it. The default
-                                  is the whole card's.
-                                maxLength: 253
-                                pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?/[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$
-                                type: string
-                            required:
-                            - memoryGiB
-                            type: object
-                          dra:
-                            description: A ResourceClaim for each pod. It needs Kubernetes 1.34.
-                            properties:
-                              deviceClassName:
-                                description: The DeviceClass. Of its devices, only those of `hardware` are claimed.
-                                maxLength: 253
-                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
-                                type: string
-                            required:
-                            - deviceClassName
-                            type: object
-                        type: object
-                        x-kubernetes-validations:
-                        - message: set only one of mig, shared and dra
-                          rule: '[has(self.mig), has(self.shared), has(self.dra)].filter(set, set).size() <= 1'
-                        - message: migStrategy goes with mig
-                          rule: has(self.mig) || !has(self.migStrategy)
-                      replicas:
-                        description: 'Copies in each replica: on successive accelerators when Colocated, codec pods
-                          when Split.'
-                        maximum: 15
-                        minimum: 1
-                        type: integer
-                      device:
-                        description: The index of the stage's first accelerator within its pod.
-                        maximum: 15
-                        minimum: 0
-                        type: integer
-                    type: object
+                        shared:
+                          description: A share of a time-sliced or MPS card.
+                          properties:
+                            memoryGiB:
+                              description: The most of the card's memory that the pod may use.
+                              exclusiveMinimum: true
+                              maximum: 4096
+                              minimum: 0
+                              type: number
+                            strategy:
+                              description: Takes only cards that are shared in this way. Only with time-slicing
+                                can the pod have its own `/dev/shm`.
+                              enum:
+                              - time-slicing
+                              - mps
+                              type: string
+                            resource:
+                              description: The share's resource, where the device plugin renames it. The default
+                                is the whole card's.
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?/[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$
+                              type: string
+                          required:
+                          - memoryGiB
+                          type: object
+                        dra:
+                          description: A ResourceClaim for each pod. It needs Kubernetes 1.34.
+                          properties:
+                            deviceClassName:
+                              description: The DeviceClass. Of its devices, only those of `hardware` are claimed.
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                              type: string
+                          required:
+                          - deviceClassName
+                          type: object
+                      type: object
+                      x-kubernetes-validations:
+                      - message: set only one of mig, shared and dra
+                        rule: '[has(self.mig), has(self.shared), has(self.dra)].filter(set, set).size() <= 1'
+                      - message: migStrategy goes with mig
+                        rule: has(self.mig) || !has(self.migStrategy)
+                    replicas:
+                      description: 'Copies in each replica: on successive accelerators when Colocated, codec pods
+                        when Split.'
+                      maximum: 15
+                      minimum: 1
+                      type: integer
+                    device:
+                      description: The index of the stage's first accelerator within its pod.
+                      maximum: 15
+                      minimum: 0
+                      type: integer
+                  type: object
+                description: 'Tuning by the recipe''s names for its stages, which `ttsctl recipes` lists: mostly
+                  `talker` and `codec`. Naming
+
+                  its `aligner`, even as `{}`, turns on word timestamps.'
+                maxProperties: 8
                 type: object
               connectors:
                 description: How stages are joined. The default is shared memory, or the hardware's network connector
@@ -582,17 +366,13 @@ spec:
                   properties:
                     from:
                       description: The sending stage.
-                      enum:
-                      - talker
-                      - codec
-                      - aligner
+                      maxLength: 32
+                      pattern: ^[a-z][-a-z0-9_]*$
                       type: string
                     to:
                       description: The receiving stage.
-                      enum:
-                      - talker
-                      - codec
-                      - aligner
+                      maxLength: 32
+                      pattern: ^[a-z][-a-z0-9_]*$
                       type: string
                     type:
                       description: The transport.
@@ -633,7 +413,7 @@ spec:
                   x-kubernetes-validations:
                   - message: a connector joins two different stages
                     rule: self.from != self.to
-                maxItems: 4
+                maxItems: 8
                 type: array
               server:
                 description: The speech API.
@@ -984,8 +764,8 @@ spec:
             x-kubernetes-validations:
             - message: 'connectors: SharedMemory cannot join two pods; use a network connector, or Colocated'
               rule: self.topology != 'Split' || !has(self.connectors) || self.connectors.all(c, c.type != 'SharedMemory')
-            - message: 'stages.codec.hardware: stages in one pod share its hardware; remove it, or use Split'
-              rule: self.topology == 'Split' || !has(self.stages) || !has(self.stages.codec) || !has(self.stages.codec.hardware)
+            - message: 'stages.*.hardware: stages in one pod share its hardware; remove it, or use Split'
+              rule: self.topology == 'Split' || !has(self.stages) || self.stages.all(s, !has(self.stages[s].hardware))
           status:
             description: What the operator has seen and done.
             properties:

@@ -36,15 +36,15 @@ def _rows(schema: Json, prefix: str, seen: dict[str, str]) -> Iterator[str]:
         default = f"`{json.dumps(field['default'])}`" if "default" in field else ""
         if name in schema.get("required", []):
             default = "required"
-        inner = field.get("items", field)
+        inner = field.get("items") or field.get("additionalProperties") or field
         meaning = " ".join(field["description"].split())
-        # A type that is used several times, such as a stage, has its fields listed once.
+        # A type that is used several times, such as a key of a Secret, has its fields listed once.
         first = seen.setdefault(json.dumps(inner["properties"]), path) if "properties" in inner else None
         if first not in (None, path):
             meaning += f" Fields as in `{first}`."
         yield f"| `{path}` | {_type(field)} | {default} | {meaning} |"
         if first == path:
-            yield from _rows(inner, path + ("[]." if "items" in field else "."), seen)
+            yield from _rows(inner, path + ("." if inner is field else "[]." if "items" in field else ".*."), seen)
 
 
 def _type(field: Json) -> str:
@@ -54,6 +54,8 @@ def _type(field: Json) -> str:
         return f"list of {_type(field['items'])}"
     if field.get("additionalProperties", {}).get("pattern") == quantity.FIELD_PATTERN:
         return "map of quantities"
+    if "properties" in field.get("additionalProperties", {}):
+        return "map of objects"
     if "type" not in field:
         return "quantity" if field.get("pattern") == quantity.FIELD_PATTERN else "count or percentage"
     if "minimum" in field and "maximum" in field:

@@ -20,8 +20,10 @@ from tts_operator.api.fields import (
 from tts_operator.api.refs import KeyRef
 from tts_operator.api.resources import Resources
 
+MAX_STAGES = 8
+
 HardwareName = Annotated[str, Field(min_length=1, max_length=63)]
-StageName = Literal["talker", "codec", "aligner"]
+StageName = Annotated[str, Field(max_length=32, pattern=r"^[a-z][-a-z0-9_]*$")]
 Runner = Literal["v1", "v2"]
 ConnectorType = Literal[
     "SharedMemory",
@@ -104,17 +106,6 @@ class StageSpec(Model):
     """Copies in each replica: on successive accelerators when Colocated, codec pods when Split."""
     device: int | None = Field(None, ge=0, le=15)
     """The index of the stage's first accelerator within its pod."""
-
-
-class Stages(Model):
-    """The stages of the model's pipeline."""
-
-    talker: StageSpec | None = None
-    """Turns text into audio codes."""
-    codec: StageSpec | None = None
-    """Turns audio codes into a waveform."""
-    aligner: StageSpec | None = None
-    """When present, even empty, word timestamps are on."""
 
 
 class ConnectorSpec(Model):
@@ -244,9 +235,8 @@ class Spec(Model):
                 "connectors: SharedMemory cannot join two pods; use a network connector, or Colocated",
             ),
             (
-                "self.topology == 'Split' || !has(self.stages) || !has(self.stages.codec)"
-                " || !has(self.stages.codec.hardware)",
-                "stages.codec.hardware: stages in one pod share its hardware; remove it, or use Split",
+                "self.topology == 'Split' || !has(self.stages) || self.stages.all(s, !has(self.stages[s].hardware))",
+                "stages.*.hardware: stages in one pod share its hardware; remove it, or use Split",
             ),
         )
     )
@@ -266,14 +256,15 @@ class Spec(Model):
     dtype: str | None = Field(None, max_length=32)
     """The data type of every stage, such as bfloat16."""
     async_chunk: bool | None = None
-    """Whether the codec starts on a request while the talker is still at it."""
+    """Whether a stage starts on a request while the one before it is still at it. On, where the model can."""
     model_runner: Runner | None = None
     """vLLM's model runner. The default depends on the variant, the hardware and the connector."""
     allow_unknown_keys: KeyNames = []
     """Keys of `engineArgs`, `samplingParams` and `extra` to pass on unchecked, such as a newer engine's."""
-    stages: Stages = Stages()
-    """Tuning of each stage."""
-    connectors: list[ConnectorSpec] = Field([], max_length=4)
+    stages: dict[str, StageSpec] = Field({}, max_length=MAX_STAGES)
+    """Tuning by the recipe's names for its stages, which `ttsctl recipes` lists: mostly `talker` and `codec`. Naming
+    its `aligner`, even as `{}`, turns on word timestamps."""
+    connectors: list[ConnectorSpec] = Field([], max_length=MAX_STAGES)
     """How stages are joined. The default is shared memory, or the hardware's network connector when Split."""
     server: ServerSpec = ServerSpec()
     """The speech API."""

@@ -4,9 +4,8 @@ from collections.abc import Iterator
 from typing import get_args
 
 from tts_operator.api.base import Json
-from tts_operator.api.wording import field_path, nearest, quote
+from tts_operator.api.wording import either, field_path, nearest, quote
 from tts_operator.catalog.catalog import Catalog
-from tts_operator.catalog.engine import EngineFacts
 from tts_operator.catalog.hardware import Hardware, Platform
 from tts_operator.catalog.recipe import Recipe
 from tts_operator.catalog.rules import Rule
@@ -18,7 +17,7 @@ def recipe_faults(recipe: Recipe, catalog: Catalog) -> Iterator[str]:
     for card in recipe.hardware or ():
         yield from _unknown(card, catalog, "hardware")
     for name, stage in recipe.stages.items():
-        rules = engine.stage_rules(stage.rules)
+        rules = engine.stage_rules(stage.kind, stage.rules)
         yield from _faults(stage.settings, rules, f"stages.{name}.settings")
         for place, tuning in stage.per.items():
             if place not in get_args(Platform):
@@ -29,9 +28,14 @@ def recipe_faults(recipe: Recipe, catalog: Catalog) -> Iterator[str]:
         yield from _faults(gapless.settings, recipe.chunks.rules, "chunks.gapless.settings")
 
 
-def hardware_faults(hardware: Hardware, engine: EngineFacts) -> Iterator[str]:
+def hardware_faults(hardware: Hardware, catalog: Catalog) -> Iterator[str]:
+    kinds = {name: stage.kind for recipe in catalog.recipes.values() for name, stage in recipe.stages.items()}
+    kinds |= {name: stage.kind for name, stage in catalog.engine.usual_stages.items()}
     for name, tuning in hardware.stages.items():
-        yield from _faults(tuning.settings, engine.stage_rules({}), f"stages.{name}.settings")
+        if name in kinds:
+            yield from _faults(tuning.settings, catalog.engine.stage_rules(kinds[name], {}), f"stages.{name}.settings")
+        else:
+            yield f"stages.{name}: no recipe has such a stage; use {either(sorted(kinds))}"
 
 
 def _unknown(card: str, catalog: Catalog, where: str) -> Iterator[str]:

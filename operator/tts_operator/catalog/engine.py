@@ -3,11 +3,25 @@
 from typing import Literal
 
 from tts_operator.api.base import Json, Model
-from tts_operator.api.spec import ConnectorType
+from tts_operator.api.spec import ConnectorType, StageName
 from tts_operator.catalog.hardware import Platform
 from tts_operator.catalog.rules import KeySet, Rule
 
 SAMPLING = "default_sampling_params"
+StageKind = Literal["autoregressive", "generation", "diffusion", "aligner"]
+"""Upstream's three ways to run a stage, and the pooling stage that its server adds for word timestamps."""
+
+
+class UsualStage(Model):
+    id: int = 0
+    kind: StageKind
+
+
+class DiffusionKeys(Model):
+    """How a diffusion stage's keys differ from those of the other kinds."""
+
+    adds: KeySet = KeySet()
+    lacks: list[str] = []
 
 
 class Transport(Model):
@@ -53,7 +67,10 @@ class EngineFacts(Model):
     """Pipelines whose Split head runs the aligner itself. Any other gets a second process for it."""
     without_transcript: list[RequestDefault] = []
     """Defaults of a recipe's `speech.withoutTranscript`. The first that matches applies."""
+    usual_stages: dict[StageName, UsualStage] = {}
+    """What a recipe's stage of one of these names is, unless the recipe says otherwise."""
     stage_keys: KeySet
+    diffusion_keys: DiffusionKeys = DiffusionKeys()
     sampling_keys: KeySet
     connector_keys: KeySet
     connectors: dict[ConnectorType, Transport]
@@ -63,7 +80,16 @@ class EngineFacts(Model):
         caches = (name for name, platforms in self.compile_caches.items() if platform in platforms)
         return {name: f"/cache/compiled/{platform}/{name.lower()}" for name in caches} | self.env
 
-    def stage_rules(self, own: dict[str, Rule]) -> dict[str, Rule]:
+    def keys_of(self, kind: StageKind) -> KeySet:
+        if kind != "diffusion":
+            return self.stage_keys
+        rules = {key: rule for key, rule in self.stage_keys.rules.items() if key not in self.diffusion_keys.lacks}
+        return self.stage_keys.model_copy(update={"rules": rules}).plus(self.diffusion_keys.adds)
+
+    def usual_name(self, kind: StageKind) -> str | None:
+        return next((name for name, stage in self.usual_stages.items() if stage.kind == kind), None)
+
+    def stage_rules(self, kind: StageKind, own: dict[str, Rule]) -> dict[str, Rule]:
         """For a stage's whole entry in the deploy config, given the rules that its recipe adds."""
         sampling = Rule.model_construct(type="map", keys=self.sampling_keys.rules)
-        return self.stage_keys.rules | own | {SAMPLING: sampling}
+        return self.keys_of(kind).rules | own | {SAMPLING: sampling}

@@ -58,6 +58,7 @@ class Hardware(Model):
     most_sequences: int | None = Field(None, ge=1)
     """A ceiling on each stage's default `max_num_seqs`."""
     stages: dict[StageName, Tuning] = {}
+    """By a stage's name. The entry of a usual name, such as `talker`, also serves other stages of that kind."""
     device_names: list[Annotated[str, Field(pattern=r"^[A-Za-z0-9][-A-Za-z0-9_ ]*$")]] = []
     """The driver's name for the card holds one of these, as whole words."""
     node_labels: dict[str, Annotated[list[_LabelValue], Field(min_length=1)]] = {}

@@ -57,11 +57,12 @@ def load_catalog(*extra_dirs: Path) -> Catalog:
     if others:
         path = entries["Engine", others[0].name].path
         raise CatalogError(f"{path}: name: there is one Engine; name it {engine.name} to change that one")
+    entries |= {key: _with_usual_stages(entry, engine) for key, entry in entries.items() if key[0] == "Recipe"}
     recipes = {name: _with_engine_defaults(recipe, engine) for name, recipe in build("Recipe", Recipe).items()}
     hardware = build("Hardware", Hardware)
     catalog = Catalog(recipes, hardware, engine)
     faults = {_key("Recipe", name): recipe_faults(recipe, catalog) for name, recipe in recipes.items()}
-    faults |= {_key("Hardware", name): hardware_faults(card, engine) for name, card in hardware.items()}
+    faults |= {_key("Hardware", name): hardware_faults(card, catalog) for name, card in hardware.items()}
     if lines := [f"{entries[key].path}: {fault}" for key, found in faults.items() for fault in found]:
         raise CatalogError("\n".join(lines))
     return catalog
@@ -69,6 +70,15 @@ def load_catalog(*extra_dirs: Path) -> Catalog:
 
 def _key(kind: str, name: str) -> _Key:
     return kind, card_key(name) if kind == "Hardware" else name
+
+
+def _with_usual_stages(entry: _Entry, engine: EngineFacts) -> _Entry:
+    stages = entry.facts.get("stages")
+    if not isinstance(stages, dict):
+        return entry
+    usual = {name: stage.to_json() for name, stage in engine.usual_stages.items()}
+    completed = {name: usual.get(name, {}) | own for name, own in stages.items() if isinstance(own, dict)}
+    return _Entry(entry.path, entry.facts | {"stages": stages | completed})
 
 
 def _with_engine_defaults(recipe: Recipe, engine: EngineFacts) -> Recipe:

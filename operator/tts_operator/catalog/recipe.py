@@ -1,15 +1,36 @@
 """One model variant: its stages, its needs, and how to ask it for audio."""
 
-from typing import Self
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from tts_operator.api.base import Json, Model
 from tts_operator.api.canary import SpeechProfile
 from tts_operator.api.fields import HubRepo
-from tts_operator.api.spec import ConnectorType, Runner, StageName
+from tts_operator.api.spec import MAX_STAGES, ConnectorType, Runner, StageName
+from tts_operator.catalog.engine import StageKind
 from tts_operator.catalog.hardware import Hardware, Platform, card_key
 from tts_operator.catalog.rules import Rule, Tuning
+
+
+class Licence(Model):
+    """Of the weights, as their publisher states it."""
+
+    name: str = "unknown"
+    commercial_use: Literal["allowed", "conditional", "forbidden", "unknown"] = "unknown"
+    note: str | None = None
+
+
+# The hub still answers to a few names that have no owner, and some engines load by them.
+_SideRepo = Annotated[str, Field(max_length=193, pattern=r"^([A-Za-z0-9][-\w.]*/)?\w[-\w.]*$")]
+
+
+class SideModel(Model):
+    """A further repository that the engine loads by name."""
+
+    repo: _SideRepo
+    files: list[str] = []
+    """Globs of the files that it reads. Default: all."""
 
 
 class CardMemory(Model):
@@ -24,6 +45,8 @@ class CardMemory(Model):
     peak_mib_per_sequence: float = Field(0, ge=0, alias="peakMiBPerSequence")
     outside_gib: float = Field(1, ge=0, alias="outsideGiB")
     """Memory that it uses in addition to its fraction."""
+    basis: str | None = None
+    """What these figures were measured on or estimated from."""
 
 
 class HostNeeds(Model):
@@ -36,6 +59,9 @@ class HostNeeds(Model):
 
 
 class StageFacts(Tuning):
+    id: int = Field(0, ge=0)
+    """Its `stage_id`. An aligner has none of its own, and follows the last stage."""
+    kind: StageKind
     memory: CardMemory | None = None
     host: HostNeeds = HostNeeds()
     rules: dict[str, Rule] = {}
@@ -75,8 +101,13 @@ class Chunks(Model):
     dead_when_chunked: list[str] = []
     required: str | None = None
     """Why `asyncChunk` cannot be turned off."""
+    unsupported: str | None = None
+    """Why `asyncChunk` cannot be turned on."""
     slot_for_each_stream: bool = False
     """The codec holds one of its sequences from a stream's first chunk to its last."""
+
+    def used(self, async_chunk: bool | None) -> bool:
+        return async_chunk is not False and not self.unsupported
 
     def defaults(self, extra: Json, unset: list[str]) -> Json:
         """The defaults for a connector with these fields. Setting a size, even to its default, turns off `gapless`."""
@@ -91,9 +122,14 @@ class Recipe(Model):
     name: str = Field(max_length=63, pattern=r"^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$")
     description: str = ""
     hub_id: HubRepo | None = None
+    licence: Licence = Licence()
+    files: list[str] = []
+    """Globs of the files in its repository that the engine reads. Default: all."""
+    loads_from_folder: bool = False
+    """The engine must be given a folder, and not the hub id."""
     built_in_path: str | None = None
     """Where the image itself holds the model."""
-    downloads: list[HubRepo] = []
+    downloads: list[SideModel] = []
     """Further repositories that the engine loads by name."""
     pipeline: str
     platforms: list[Platform] = []
@@ -102,6 +138,8 @@ class Recipe(Model):
     """These cards and no other, in place of `platforms` and `needs`."""
     image: str | None = None
     """An image of its own: a folder in `images/`, or a whole reference."""
+    packages: list[str] = []
+    """Python distributions that it needs and that upstream's image lacks."""
     runners: list[Runner] = Field(["v1"], min_length=1)
     """In order of preference."""
     trust_remote_code: bool = False
@@ -114,7 +152,7 @@ class Recipe(Model):
     built_in_voices: list[str] = []
     takes_voices: bool = False
     """Whether cloned voices can be installed."""
-    stages: dict[StageName, StageFacts]
+    stages: dict[StageName, StageFacts] = Field(max_length=MAX_STAGES)
     chunks: Chunks = Chunks()
     connectors: list[ConnectorType] | None = None
     """The only ones that its engine has. Default: all that its platform has."""
@@ -125,15 +163,41 @@ class Recipe(Model):
     unservable: str | None = None
     """Why it cannot serve the speech API."""
 
+    @field_validator("downloads", mode="before")
+    @classmethod
+    def _name_alone(cls, given: object) -> object:
+        return [{"repo": it} if isinstance(it, str) else it for it in given] if isinstance(given, list) else given
+
     @model_validator(mode="after")
     def _check_stages(self) -> Self:
         if not self.platforms and not self.hardware:
             raise ValueError("it does not say what it runs on; add platforms, such as [cuda]")
-        if "talker" not in self.stages:
-            raise ValueError("every pipeline starts with a talker; add stages.talker")
-        if ("aligner" in self.stages) != (self.aligner_model is not None):
-            raise ValueError("stages.aligner and alignerModel go together; give both or neither")
+        if not self.chain:
+            raise ValueError("it has no stage that makes audio; add one to stages")
+        if [self.stages[name].id for name in self.chain] != list(range(len(self.chain))):
+            ids = ", ".join(f"{name} {self.stages[name].id}" for name in self.chain)
+            raise ValueError(f"the stages' ids are {ids}; number them from 0 with `id`, in the pipeline's order")
+        if len(self.stages) - len(self.chain) != (self.aligner_model is not None):
+            raise ValueError("one stage of kind aligner and alignerModel go together; give both or neither")
+        if self.chunks.required and self.chunks.unsupported:
+            raise ValueError("chunks cannot be both required and unsupported; keep one")
         return self
+
+    @property
+    def chain(self) -> list[str]:
+        """The stages that make the audio. Each feeds the next."""
+        names = (name for name, stage in self.stages.items() if stage.kind != "aligner")
+        return sorted(names, key=lambda name: self.stages[name].id)
+
+    @property
+    def aligner(self) -> str | None:
+        """The stage that gives word timestamps. It runs only when a spec names it."""
+        return next((name for name, stage in self.stages.items() if stage.kind == "aligner"), None)
+
+    @property
+    def stage_names(self) -> list[str]:
+        """By stage id. The order in a file says nothing, since Helm sorts keys."""
+        return [*self.chain, *filter(None, [self.aligner])]
 
     def lack_of(self, card: Hardware) -> str | None:
         """None if it runs on the card. Otherwise what the card lacks, or "" if it is of the wrong kind."""

@@ -29,7 +29,7 @@ def recipes(ctx: typer.Context, as_json: JsonOption = False) -> None:
     for recipe in listed:
         audio = f"{recipe.speech.sample_rate / 1000:g} kHz {'stereo' if recipe.speech.channels == 2 else 'mono'}"
         cards = _briefly(fitting[recipe.name], facts)
-        rows.append([recipe.name, "none" if recipe.unservable else audio, ",".join(recipe.stages), cards])
+        rows.append([recipe.name, "none" if recipe.unservable else audio, ",".join(recipe.stage_names), cards])
     _print_columns(rows)
 
 
@@ -72,6 +72,6 @@ def _summary(recipe: "Recipe", cards: list[str]) -> "Json":
         "description": recipe.description,
         "hubId": recipe.hub_id,
         "hardware": cards,
-        "stages": list(recipe.stages),
+        "stages": recipe.stage_names,
         "speech": recipe.speech.to_json(),
     }

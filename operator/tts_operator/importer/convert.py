@@ -11,7 +11,7 @@ from tts_operator.errors import DocumentError
 from tts_operator.importer.deploy_file import DeployFile, as_map, literal
 from tts_operator.importer.devices import placed
 from tts_operator.resolve.connector import connector_keys
-from tts_operator.resolve.stages import FRACTION, ORDER, TYPED_FIELDS, default_tuning
+from tts_operator.resolve.stages import FRACTION, TYPED_FIELDS, default_tuning
 
 _FOR_EVERY_STAGE = (
     "active_stream_window",
@@ -42,7 +42,7 @@ class Conversion:
     def spec(self) -> Json:
         """Raises DocumentError. Values are carried over as they are, and the resolver validates them."""
         self._check_top()
-        names = [name for name in ORDER[:2] if name in self.recipe.stages]
+        names = self.recipe.chain
         for stage_id in sorted(self.file.stages.keys() - range(len(names))):
             self.notes.append(f"left out stage {stage_id}, which this pipeline ignores")
         spec: Json = {"model": self._model(), "hardware": self.hardware.name}
@@ -77,7 +77,7 @@ class Conversion:
         return model
 
     def _stage(self, stage_id: int) -> Json:
-        name, where = ORDER[stage_id], f"stage {stage_id}"
+        name, where = self.recipe.chain[stage_id], f"stage {stage_id}"
         shared = {key: self.file.top[key] for key in _FOR_EVERY_STAGE if key in self.file.top}
         own = {key: value for key, value in self.file.stages.get(stage_id, {}).items() if key not in _WIRING}
         settings: Json = literal(shared, where) | literal(own, where)
@@ -101,8 +101,8 @@ class Conversion:
 
     def _unset(self, stage_id: int, settings: Json) -> list[str]:
         """The recipe's defaults that the file does not set."""
-        name = ORDER[stage_id]
-        defaults = default_tuning(self.recipe, name, self.hardware)
+        name = self.recipe.chain[stage_id]
+        defaults = default_tuning(self.recipe, name, self.hardware, self.engine)
         unset: list[str] = []
         for key, default in defaults.settings.items():
             if key in settings:

@@ -128,10 +128,17 @@ class _Pod:
     def _too_small(self, card: Card, offers: Sequence[Offer]) -> Fix:
         return Fix(FAR, f"{card.name} as {_kinds(offers)}, too small for {self.variant}")
 
+    @property
+    def _in_stage(self) -> str:
+        """Where the pod's card is set, unless that is at the top of the spec."""
+        if self.kind.role != "codec":
+            return ""
+        recipe = self.cards.catalog.recipes.get(self.variant)
+        return f" in stages.{recipe.chain[-1]}" if recipe else " in its stage"
+
     def _choose(self, offers: Sequence[Offer]) -> str:
-        own_stage = self.kind.role == "codec"
         lines = [f"`allocation: {it.allocation or '{}'}`" for it in offers[:_MOST_OFFERS]]
-        return f"set {either(lines)}{' in stages.codec' if own_stage else ''}"
+        return f"set {either(lines)}{self._in_stage}"
 
     def _other_card(self, card: Card, offers: Sequence[Offer]) -> Fix:
         recipe = self.cards.catalog.recipes.get(self.variant)
@@ -141,7 +148,7 @@ class _Pod:
             return replace(fixes.unusable_parts(card, offers[0]) if offers else fixes.no_devices(card), rank=FAR)
         if not (usable := self._large_enough(card, usable)):
             return self._too_small(card, offers)
-        field = f"`hardware: {card.name}`{' in stages.codec' if self.kind.role == 'codec' else ''}"
+        field = f"`hardware: {card.name}`{self._in_stage}"
         if self.kind.device is None and any(it.kind == "whole" for it in usable):
             return Fix(fixes.MAYBE, f"{card.name}; set {field}")
         return Fix(fixes.MAYBE, f"{card.name} as {_kinds(usable)}; set {field}, and {self._choose(usable)}")

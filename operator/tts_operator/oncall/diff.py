@@ -24,7 +24,7 @@ class Difference:
 
 
 def compare(before: Side | None, after: Side) -> Difference:
-    fields = _changes(before.spec, after.spec) if before else []
+    fields = _changes(before, after) if before else []
     rollout, effect = _effect(before, after, bool(fields))
     objects = list(difflib.unified_diff(_rendered(before), _rendered(after), "before", "after", lineterm=""))
     return Difference("/".join(filter(None, (after.namespace, after.name))), rollout, effect, fields, objects)
@@ -87,19 +87,21 @@ def _retry_settings(side: Side) -> Json:
     return {**side.spec["canary"], "interval": None, "maxSurge": side.spec["rollout"]["maxSurge"]}
 
 
-def _changes(old: Json, new: Json) -> list[str]:
-    was, now = dict(_leaves(old, "spec")), dict(_leaves(new, "spec"))
+def _changes(*sides: Side) -> list[str]:
+    # An aligner's is the one map that means something even when empty.
+    switches = {f"spec.stages.{it.resolved.aligner}" for it in sides if it.resolved and it.resolved.aligner}
+    was, now = (dict(_leaves(side.spec, "spec", switches)) for side in sides)
     return [
         f"{path}: {_shown(was, path)} -> {_shown(now, path)}" for path in was | now if was.get(path) != now.get(path)
     ]
 
 
-def _leaves(value: object, path: str) -> Iterator[tuple[str, object]]:
-    if path == "spec.stages.aligner":  # The one map that means something even when empty.
+def _leaves(value: object, path: str, switches: set[str]) -> Iterator[tuple[str, object]]:
+    if path in switches:
         yield path, "on"
     if isinstance(value, dict):
         for key, inner in value.items():
-            yield from _leaves(inner, f"{path}.{key}")
+            yield from _leaves(inner, f"{path}.{key}", switches)
     elif value != []:
         yield path, value
 

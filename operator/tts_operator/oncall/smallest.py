@@ -67,5 +67,5 @@ class Smallest:
 
 
 def _cell(allocation: str, resolved: Resolved) -> str:
-    talker = yaml.load(resolved.engines[0].deploy_config, yaml.CSafeLoader)["stages"][0]
-    return f"{allocation} ({talker[SEQUENCES]})" if SEQUENCES in talker else allocation
+    first = yaml.load(resolved.engines[0].deploy_config, yaml.CSafeLoader)["stages"][0]
+    return f"{allocation} ({first[SEQUENCES]})" if SEQUENCES in first else allocation

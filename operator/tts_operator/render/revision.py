@@ -27,9 +27,8 @@ def revision_name(resolved: Resolved) -> str:
     _respell_cards(spec, resolved)
     _drop(spec.get("rollout", {}), "maxSurge", "maxUnavailable", "approval", "paused")
     stages = spec.get("stages", {})
-    if resolved.spec.topology == "Split":
-        _drop(stages.get("codec", {}), "replicas")
-    _drop(stages, *(name for name in ("talker", "codec") if not stages.get(name)))
+    _drop(stages.get(resolved.worker_stage, {}), "replicas")
+    _drop(stages, *[name for name, stage in stages.items() if not stage and name != resolved.aligner])
     _drop(spec, *(name for name in ("stages", "rollout", "allocation") if not spec.get(name)))
     # The API server stores 1.0 as 1, and a manifest must name the same revision on either side of it.
     return digest(json.loads(json.dumps(spec), parse_float=_plain_number), length=8)
@@ -41,14 +40,14 @@ def _respell_cards(spec: Json, resolved: Resolved) -> None:
     stages = spec.get("stages", {})
     for name, stage in stages.items():
         if "hardware" in stage:
-            stage["hardware"] = resolved.engines[-1 if name == "codec" else 0].placement.hardware
+            stage["hardware"] = resolved.engines[-1 if name == resolved.worker_stage else 0].placement.hardware
 
 
 def codec_pods(resolved: Resolved) -> int:
-    if resolved.spec.topology != "Split":
+    if resolved.worker_stage is None:
         return 0
-    codec = resolved.spec.stages.codec
-    return (codec and codec.replicas) or 1
+    given = resolved.spec.stages.get(resolved.worker_stage)
+    return (given and given.replicas) or 1
 
 
 def render_revision(name: str, resolved: Resolved, images: Images, launcher: Mapping[str, str]) -> RenderedRevision:
@@ -80,7 +79,7 @@ def render_revision(name: str, resolved: Resolved, images: Images, launcher: Map
         model_name=resolved.model_name,
         # The profile is passed on to the canary, whose image may be older and refuse this key.
         speech=resolved.speech.model_copy(update={"without_transcript": None}),
-        word_timestamps=spec.stages.aligner is not None,
+        word_timestamps=resolved.aligner is not None,
         voices=[voice.name for voice in spec.voices],
         api_key=spec.server.api_key_secret_ref,
         startup_seconds=seconds(spec.rollout.startup_timeout),

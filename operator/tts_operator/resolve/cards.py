@@ -1,6 +1,6 @@
-"""The card that each stage runs on, and the part of it."""
+"""The pod that each stage runs in, its card, and the part of that card."""
 
-from tts_operator.api.spec import Spec, StageName, StageSpec
+from tts_operator.api.spec import Spec, StageSpec
 from tts_operator.api.wording import either
 from tts_operator.catalog.catalog import Catalog
 from tts_operator.catalog.hardware import Hardware, card_key
@@ -8,21 +8,27 @@ from tts_operator.catalog.recipe import Recipe
 from tts_operator.errors import UnknownNameError
 from tts_operator.resolve.allocation import Device, allocated, whole_card
 from tts_operator.resolve.findings import Findings
+from tts_operator.resolve.result import Role
 
 _MOST_NAMED = 3
 
 
-def card_of(
-    spec: Spec, recipe: Recipe, name: StageName, catalog: Catalog, findings: Findings
-) -> tuple[Hardware, Device]:
-    _check_own_fields(spec, name, findings)
+def role_of(spec: Spec, recipe: Recipe, name: str) -> Role:
+    """A Split replica's head pod has the first stage and the aligner, and its worker pods have the second."""
+    if spec.topology == "Colocated":
+        return "engine"
+    return "codec" if name in recipe.chain[1:] else "talker"
+
+
+def card_of(spec: Spec, recipe: Recipe, name: str, catalog: Catalog, findings: Findings) -> tuple[Hardware, Device]:
+    _check_own_fields(spec, recipe, name, findings)
     hardware_at, chosen = "spec.hardware", spec.hardware
     allocation_at, allocation = "spec.allocation", spec.allocation
-    # The aligner is in the talker's pod.
-    pod = "codec" if name == "codec" else "talker"
-    if spec.topology == "Split" and (given := getattr(spec.stages, pod)):
-        if given.hardware is not None and pod == "codec":
-            hardware_at, chosen = "spec.stages.codec.hardware", given.hardware
+    role = role_of(spec, recipe, name)
+    pod = name if role == "codec" else recipe.chain[0]
+    if role != "engine" and (given := spec.stages.get(pod)):
+        if given.hardware is not None and role == "codec":
+            hardware_at, chosen = f"spec.stages.{pod}.hardware", given.hardware
         if given.allocation is not None:
             allocation_at, allocation = f"spec.stages.{pod}.allocation", given.allocation
 
@@ -40,7 +46,8 @@ def card_of(
     device = allocated(hardware, allocation, allocation_at, refusals) if allocation else None
     inherited = hardware_at != "spec.hardware" and allocation_at == "spec.allocation"
     for it in refusals.problems:
-        findings.refuse(it.field, it.cause, "give the codec its own, such as `allocation: {}`" if inherited else it.fix)
+        fix = f"give the {name} its own, such as `allocation: {{}}`" if inherited else it.fix
+        findings.refuse(it.field, it.cause, fix)
     return hardware, device or whole_card(hardware, hardware_at)
 
 
@@ -52,10 +59,10 @@ def known_card(name: str, where: str, catalog: Catalog, findings: Findings) -> H
         return None
 
 
-def _check_own_fields(spec: Spec, name: StageName, findings: Findings) -> None:
-    given: StageSpec = getattr(spec.stages, name) or StageSpec()
-    where = f"spec.stages.{name}"
-    if spec.topology != "Split":
+def _check_own_fields(spec: Spec, recipe: Recipe, name: str, findings: Findings) -> None:
+    given = spec.stages.get(name) or StageSpec()
+    where, role, head = f"spec.stages.{name}", role_of(spec, recipe, name), recipe.chain[0]
+    if role == "engine":
         if given.hardware is not None:
             fix = "remove it, or use topology Split"
             findings.refuse(f"{where}.hardware", "stages in one pod share its hardware", fix)
@@ -63,11 +70,11 @@ def _check_own_fields(spec: Spec, name: StageName, findings: Findings) -> None:
             fix = "set spec.allocation, or use topology Split"
             findings.refuse(f"{where}.allocation", "stages in one pod share its allocation", fix)
         return
-    if name != "codec" and given.hardware is not None and card_key(given.hardware) != card_key(spec.hardware):
+    if role == "talker" and given.hardware is not None and card_key(given.hardware) != card_key(spec.hardware):
         fix = "remove it, and set spec.hardware"
-        findings.refuse(f"{where}.hardware", "the talker's pod runs on spec.hardware", fix)
-    if name == "aligner" and given.allocation is not None:
-        findings.refuse(f"{where}.allocation", "the aligner runs in the talker's pod", "set the talker's allocation")
+        findings.refuse(f"{where}.hardware", f"the {head}'s pod runs on spec.hardware", fix)
+    if name == recipe.aligner and given.allocation is not None:
+        findings.refuse(f"{where}.allocation", f"the {name} runs in the {head}'s pod", f"set the {head}'s allocation")
 
 
 def _substitute(recipe: Recipe, catalog: Catalog) -> Hardware:

@@ -1,7 +1,8 @@
-"""The connector between talker and codec, and the model runner that can drive it."""
+"""The connectors between stages, and the model runner that can drive them."""
 
 import re
 from dataclasses import dataclass
+from itertools import pairwise
 
 from tts_operator.api import labels
 from tts_operator.api.base import Json
@@ -15,6 +16,7 @@ from tts_operator.resolve.findings import Findings
 from tts_operator.resolve.keys import KeyChecker, without
 from tts_operator.resolve.stages import Stage
 
+_TOO_LONG = "a Split replica and a network connector join two stages, and it has more"
 _EXTENDED_RESOURCE = re.compile(r"[a-z0-9]([-a-z0-9.]{0,200}[a-z0-9])?/[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?", re.ASCII)
 
 
@@ -34,39 +36,43 @@ def connector_keys(recipe: Recipe, transport: Transport, engine: EngineFacts, *,
     return engine.connector_keys.plus(transport.keys).plus(KeySet.model_construct(rules=recipe.chunks.rules, dead=dead))
 
 
-def plan_link(spec: Spec, recipe: Recipe, stages: list[Stage], engine: EngineFacts, findings: Findings) -> Link | None:
-    """None for a pipeline of one stage."""
-    if "codec" not in recipe.stages:
+def plan_links(spec: Spec, recipe: Recipe, stages: list[Stage], engine: EngineFacts, findings: Findings) -> list[Link]:
+    """One from each stage to the next, so none for a pipeline of one stage."""
+    pairs = list(pairwise(stage for stage in stages if not stage.aligns))
+    if not pairs:
         _refuse_joining(spec, recipe, findings)
-        return None
-    talker, codec = stages[:2]
-    given, where = _given(spec, talker, findings)
-    transport = engine.connectors[given.type]
-    chunked = spec.async_chunk is not False
-    keys = connector_keys(recipe, transport, engine, chunked=chunked)
-    own = KeyChecker(findings, spec.allow_unknown_keys).accepted(given.extra, keys, f"{where}.extra")
-    defaults = recipe.chunks.defaults(own, given.unset) if chunked else recipe.chunks.settings
-    extra = without(defaults, given.unset, where, findings) | transport.defaults | own
-    link = Link(transport, extra, given.resources)
-    if recipe.one_pod_only and (spec.topology == "Split" or transport.reach != "pod"):
-        blamed = "spec.topology" if spec.topology == "Split" else f"{where}.type"
-        fix = "use topology Colocated and a SharedMemory connector"
-        findings.refuse(blamed, f"{recipe.name} stays in one pod: {recipe.one_pod_only}", fix)
-        return link
-    _check_platforms(given, talker, codec, recipe, engine, f"{where}.type", findings)
-    _check_streaming(spec, recipe, talker, codec, findings)
-    _check_reach(spec, link, where, findings)
-    _check_extra(given, link, keys, where, findings)
-    _check_resources(link, stages, where, findings)
-    if transport.reach == "peer":
-        _check_port(extra.setdefault("zmq_port", ports.TRANSFER), stages, where, findings)
-    return link
+        return []
+    _check_chunking(spec, recipe, findings)
+    one_pod = recipe.one_pod_only or (_TOO_LONG if len(pairs) > 1 else None)
+    links = []
+    for (sender, receiver), (given, where) in zip(pairs, _given(spec, recipe, stages[0], findings), strict=True):
+        transport = engine.connectors[given.type]
+        chunked = recipe.chunks.used(spec.async_chunk)
+        keys = connector_keys(recipe, transport, engine, chunked=chunked)
+        own = KeyChecker(findings, spec.allow_unknown_keys).accepted(given.extra, keys, f"{where}.extra")
+        defaults = recipe.chunks.defaults(own, given.unset) if chunked else recipe.chunks.settings
+        extra = without(defaults, given.unset, where, findings) | transport.defaults | own
+        links.append(link := Link(transport, extra, given.resources))
+        if one_pod and (spec.topology == "Split" or transport.reach != "pod"):
+            blamed = "spec.topology" if spec.topology == "Split" else f"{where}.type"
+            fix = "use topology Colocated and a SharedMemory connector"
+            findings.refuse(blamed, f"{recipe.name} stays in one pod: {one_pod}", fix)
+            continue
+        _check_platforms(given, sender, receiver, recipe, engine, f"{where}.type", findings)
+        _check_reach(spec, link, where, findings)
+        _check_extra(given, link, keys, where, findings)
+        _check_resources(link, stages, where, findings)
+        if transport.reach == "peer":
+            _check_port(extra.setdefault("zmq_port", ports.TRANSFER), stages, where, findings)
+    if recipe.chunks.slot_for_each_stream:
+        _check_slots(*pairs[-1], findings)
+    return links
 
 
-def choose_runner(spec: Spec, recipe: Recipe, stages: list[Stage], link: Link | None, findings: Findings) -> Runner:
+def choose_runner(spec: Spec, recipe: Recipe, stages: list[Stage], links: list[Link], findings: Findings) -> Runner:
     usable = [runner for runner in recipe.runners if all(runner in stage.hardware.runners for stage in stages)]
     usable = usable or ["v1"]
-    peer, aligned = link and link.transport.reach == "peer", stages[-1].name == "aligner"
+    peer, aligned = any(link.transport.reach == "peer" for link in links), stages[-1].aligns
     if spec.model_runner is None:
         # Only v1 learns a peer's address from each request, or handles a pooling stage such as the aligner.
         return "v1" if (peer or aligned) and "v1" in usable else usable[0]
@@ -90,34 +96,37 @@ def _refuse_joining(spec: Spec, recipe: Recipe, findings: Findings) -> None:
         findings.refuse("spec.asyncChunk", f"{cause}, so the engine would turn it off", "remove it")
 
 
-def _given(spec: Spec, talker: Stage, findings: Findings) -> tuple[ConnectorSpec, str]:
-    found = None
+def _given(spec: Spec, recipe: Recipe, first: Stage, findings: Findings) -> list[tuple[ConnectorSpec, str]]:
+    """For each stage but the last: its connector, and the field that sets it or would."""
+    ends = list(pairwise(recipe.chain))
+    found: dict[tuple[str, str], tuple[ConnectorSpec, str]] = {}
     for index, connector in enumerate(spec.connectors):
-        where = f"spec.connectors[{index}]"
-        if (connector.from_, connector.to) != ("talker", "codec"):
-            cause = f"no connector carries anything from {connector.from_} to {connector.to}"
-            findings.refuse(where, cause, "join talker to codec; an aligner gets its audio from the API server")
-        elif found:
-            findings.refuse(where, "talker and codec are joined already", "keep one connector")
+        where, own = f"spec.connectors[{index}]", (connector.from_, connector.to)
+        if own not in ends:
+            fix = f"join {either(f'{sender} to {receiver}' for sender, receiver in ends)}"
+            fix += "; an aligner gets its audio from the API server" if recipe.aligner in own else ""
+            findings.refuse(where, f"no connector carries anything from {connector.from_} to {connector.to}", fix)
+        elif own in found:
+            findings.refuse(where, f"{connector.from_} and {connector.to} are joined already", "keep one connector")
         else:
-            found = connector, where
-    default = talker.hardware.connector if spec.topology == "Split" else "SharedMemory"
-    return found or (
-        ConnectorSpec.model_construct(from_="talker", to="codec", type=default),
-        "spec.connectors[0]",
-    )
+            found[own] = connector, where
+    default = first.hardware.connector if spec.topology == "Split" else "SharedMemory"
+    for sender, receiver in ends:
+        connector = ConnectorSpec.model_construct(from_=sender, to=receiver, type=default)
+        found.setdefault((sender, receiver), (connector, f"spec.connectors[{len(found)}]"))
+    return [found[it] for it in ends]
 
 
 def _check_platforms(
     given: ConnectorSpec,
-    talker: Stage,
-    codec: Stage,
+    sender: Stage,
+    receiver: Stage,
     recipe: Recipe,
     engine: EngineFacts,
     where: str,
     findings: Findings,
 ) -> None:
-    platforms = {talker.hardware.platform, codec.hardware.platform}
+    platforms = {sender.hardware.platform, receiver.hardware.platform}
     # Peer-to-peer connectors use one vendor's transfer library. A store works across vendors.
     able = [
         name
@@ -126,8 +135,8 @@ def _check_platforms(
         if recipe.connectors is None or name in recipe.connectors
     ]
     if given.type not in able and given.type != "SharedMemory":
-        choices = [name for name in able if talker.role == "engine" or name != "SharedMemory"]
-        ends = f"a talker on {talker.hardware.name} to a codec on {codec.hardware.name}"
+        choices = [name for name in able if sender.role == "engine" or name != "SharedMemory"]
+        ends = f"a {sender.name} on {sender.hardware.name} to a {receiver.name} on {receiver.hardware.name}"
         findings.refuse(
             where,
             f"{given.type} cannot join {ends}" + (f" for {recipe.name}" if recipe.connectors else ""),
@@ -135,13 +144,19 @@ def _check_platforms(
         )
 
 
-def _check_streaming(spec: Spec, recipe: Recipe, talker: Stage, codec: Stage, findings: Findings) -> None:
+def _check_chunking(spec: Spec, recipe: Recipe, findings: Findings) -> None:
     if spec.async_chunk is False and recipe.chunks.required:
         findings.refuse("spec.asyncChunk", f"{recipe.name} needs chunks: {recipe.chunks.required}", "remove it")
-    streams, slots = (it.settings.get("max_num_seqs", 0) * (it.spec.replicas or 1) for it in (talker, codec))
-    if recipe.chunks.slot_for_each_stream and 0 < slots < streams:
-        cause = f"the talker runs {streams} streams and the codec only {slots}, so the others wait with no audio"
-        findings.warn(codec.field_of("max_num_seqs"), cause, "raise it, or lower the talker's")
+    if spec.async_chunk and recipe.chunks.unsupported:
+        findings.refuse("spec.asyncChunk", f"{recipe.name} has no chunks: {recipe.chunks.unsupported}", "remove it")
+
+
+def _check_slots(sender: Stage, receiver: Stage, findings: Findings) -> None:
+    streams, slots = (it.settings.get("max_num_seqs", 0) * (it.spec.replicas or 1) for it in (sender, receiver))
+    if 0 < slots < streams:
+        cause = f"the {sender.name} runs {streams} streams and the {receiver.name} only {slots}"
+        fix = f"raise it, or lower the {sender.name}'s"
+        findings.warn(receiver.field_of("max_num_seqs"), f"{cause}, so the others wait with no audio", fix)
 
 
 def _check_reach(spec: Spec, link: Link, where: str, findings: Findings) -> None:

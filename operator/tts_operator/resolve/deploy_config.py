@@ -11,7 +11,6 @@ from tts_operator.catalog.recipe import Recipe
 from tts_operator.resolve.connector import Link
 from tts_operator.resolve.stages import Stage
 
-_CONNECTOR = "talker_to_codec"
 _BARE_WORD = re.compile(r"[A-Za-z_][-\w./]*", re.ASCII)
 
 
@@ -23,18 +22,19 @@ _OWN_ADDRESS = _Interpolation("${oc.env:POD_IP}")
 _TALKER_ADDRESS = _Interpolation("${oc.env:TTS_HEAD_HOST,${oc.env:POD_IP}}")
 
 
-def deploy_config(spec: Spec, recipe: Recipe, stages: list[Stage], link: Link | None, runner: Runner) -> str:
+def deploy_config(spec: Spec, recipe: Recipe, stages: list[Stage], links: list[Link], runner: Runner) -> str:
     config: Json = {
         "pipeline": recipe.pipeline,
         "model_runner": runner,
-        "async_chunk": link is not None and spec.async_chunk is not False,
+        "async_chunk": bool(links) and recipe.chunks.used(spec.async_chunk),
     }
     # Upstream ignores an entry for the aligner, which is tuned on the command line.
-    entries = [{"stage_id": stage.id, **stage_entry(stage)} for stage in stages if stage.name != "aligner"]
-    if link:
-        config["connectors"] = {_CONNECTOR: {"name": link.transport.class_name, "extra": _extra(link, runner)}}
-        entries[0]["output_connectors"] = {"to_stage_1": _CONNECTOR}
-        entries[1]["input_connectors"] = {"from_stage_0": _CONNECTOR}
+    entries = [{"stage_id": stage.id, **stage_entry(stage)} for stage in stages if not stage.aligns]
+    for sender, link in enumerate(links):
+        name = f"{stages[sender].name}_to_{stages[sender + 1].name}"
+        config.setdefault("connectors", {})[name] = {"name": link.transport.class_name, "extra": _extra(link, runner)}
+        entries[sender]["output_connectors"] = {f"to_stage_{sender + 1}": name}
+        entries[sender + 1]["input_connectors"] = {f"from_stage_{sender}": name}
     config["stages"] = entries
     return yaml.dump(config, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=2**30)
 

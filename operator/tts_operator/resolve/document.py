@@ -35,6 +35,8 @@ class Reading:
     spec: Spec
     skipped: list[str]
     """Fields that were refused and left out, so that the rest could still be checked."""
+    null_stages: list[str]
+    """Stages that are named with no value, which the API server drops."""
 
 
 def read_spec(document: Json, findings: Findings) -> Reading | None:
@@ -42,6 +44,8 @@ def read_spec(document: Json, findings: Findings) -> Reading | None:
     if not isinstance(document.get("spec"), dict):
         findings.refuse("spec", "it is missing or not a map", "give it model.variant and hardware")
         return None
+    stages = document["spec"].get("stages")
+    null_stages = [name for name, stage in stages.items() if stage is None] if isinstance(stages, dict) else []
     try:
         raw = _Cleaner(findings).clean(document["spec"], ("spec",), free_form=False)
     except _TooLargeError as error:
@@ -50,7 +54,7 @@ def read_spec(document: Json, findings: Findings) -> Reading | None:
     skipped: list[str] = []
     while True:
         try:
-            return Reading(Spec.model_validate(raw, strict=True, by_name=False), skipped)
+            return Reading(Spec.model_validate(raw, strict=True, by_name=False), skipped, null_stages)
         except ValidationError as error:
             details = error.errors()
         if not skipped:
@@ -129,9 +133,6 @@ class _Cleaner:
             inner = (*path, name)
             if item is not None or free_form:
                 result[name] = self.clean(item, inner, free_form=free_form or key in _FREE_FORM)
-            elif inner == ("spec", "stages", "aligner"):
-                cause = "Kubernetes drops a field with no value, so word timestamps are off"
-                self._findings.warn("spec.stages.aligner", cause, "write `aligner: {}`")
         return result
 
 

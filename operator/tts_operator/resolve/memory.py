@@ -47,7 +47,7 @@ class _Cards:
     def __init__(self, tenants: list[Tenant], server_gib: float, budget_gib: float) -> None:
         self._tenants = tenants
         self._server_gib = server_gib
-        self._server_host = [tenant for tenant in tenants if tenant.stage.name != "aligner"][-1]
+        self._server_host = [tenant for tenant in tenants if not tenant.stage.aligns][-1]
         self._budget_gib = budget_gib
         devices = sorted({device for tenant in tenants for device in tenant.stage.devices})
         self._on = {at: [tenant for tenant in tenants if at in tenant.stage.devices] for at in devices}
@@ -139,7 +139,7 @@ def _lower_sequences(stage: Stage, count: int) -> None:
 
 def _pin_cache(tenant: Tenant, *, whole_pipeline: bool) -> None:
     """A stage sizes its cache by what the whole card gains while it loads, and fails if too little is left."""
-    if tenant.stage.name == "aligner" and not whole_pipeline:
+    if tenant.stage.aligns and not whole_pipeline:
         # It starts beside its talker, outside the lock that makes stages measure a card in turn.
         tenant.pin_cache(tenant.spare_gib / 2)
     elif tenant.least_cache_gib:

@@ -20,7 +20,7 @@ def check_devices(pod: list[Stage], findings: Findings) -> None:
         if stage.role == "talker" and (stage.spec.replicas or 1) > 1:
             cause = f"a Split replica has one {stage.name}"
             findings.refuse(f"{stage.where}.replicas", cause, "remove it, and raise spec.replicas")
-        if stage.spec.device and stage.role != "engine" and stage.name != "aligner":
+        if stage.spec.device and stage.role != "engine" and not stage.aligns:
             cause = "in Split each pod counts its own devices from zero"
             findings.refuse(f"{stage.where}.device", cause, "remove it")
         elif stage.spec.device and not hardware.resource:
@@ -37,10 +37,10 @@ def check_devices(pod: list[Stage], findings: Findings) -> None:
         findings.warn(f"{last.where}.device", cause, "number the devices from 0 without gaps")
 
 
-def placement(pod: list[Stage], recipe: Recipe, link: Link | None, *, default_image: bool) -> Placement:
+def placement(pod: list[Stage], recipe: Recipe, links: list[Link], *, default_image: bool) -> Placement:
     hardware, device, count = pod[0].hardware, pod[0].device, _accelerators(pod)
     needs = [stage.facts.host for stage in pod for _ in range(stage.copies * stage.width)]
-    devices = {name: str(amount) for name, amount in (link.resources if link else {}).items()}
+    devices = {name: str(amount) for link in links for name, amount in link.resources.items()}
     if device.resource:
         devices[device.resource] = str(count)
     # A memory-backed /dev/shm counts against the container's limit.
@@ -75,14 +75,14 @@ def _is_reference(name: str) -> bool:
     return "/" in name or ":" in name
 
 
-def image(spec: Spec, recipe: Recipe, hardware: Hardware, link: Link | None, images: Images) -> str:
+def image(spec: Spec, recipe: Recipe, hardware: Hardware, links: list[Link], images: Images) -> str:
     if spec.image:
         return spec.image
     name = recipe.image or hardware.image
     if _is_reference(name):
         return name
-    # Upstream's image is not known to hold the network connectors' packages.
-    plain = recipe.image is None and (link is None or link.transport.reach == "pod")
+    # Upstream's image lacks some models' packages, and is not known to hold the network connectors'.
+    plain = not (recipe.image or recipe.packages) and all(link.transport.reach == "pod" for link in links)
     if plain and hardware.stock_image and name not in images.overrides:
         return f"{images.mirror.rstrip('/')}/{hardware.stock_image}".removeprefix("/")
     return images.own(name)

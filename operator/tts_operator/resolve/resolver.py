@@ -8,7 +8,7 @@ from tts_operator.errors import UnknownVariantError
 from tts_operator.resolve import ports
 from tts_operator.resolve.cards import known_card
 from tts_operator.resolve.command import Commands
-from tts_operator.resolve.connector import choose_runner, plan_link
+from tts_operator.resolve.connector import choose_runner, plan_links
 from tts_operator.resolve.deploy_config import deploy_config
 from tts_operator.resolve.document import read_spec
 from tts_operator.resolve.findings import Findings, Problem
@@ -33,6 +33,9 @@ def resolve(document: Json, catalog: Catalog, images: Images) -> Resolution:
     if hardware := known_card(reading.spec.hardware, "spec.hardware", catalog, findings):
         check_start_time(reading.spec, hardware, findings)
     if recipe := _recipe(reading.spec, catalog, findings):
+        if recipe.aligner in reading.null_stages:
+            cause = "Kubernetes drops a field with no value, so word timestamps are off"
+            findings.warn(f"spec.stages.{recipe.aligner}", cause, f"write `{recipe.aligner}: {{}}`")
         resolved = _resolve(reading.spec, recipe, catalog, images, findings)
     later = [problem for problem in findings.problems[read:] if not _follows_from(problem, reading.skipped)]
     problems = findings.problems[:read] + later
@@ -61,29 +64,29 @@ def _resolve(spec: Spec, recipe: Recipe, catalog: Catalog, images: Images, findi
     check_text_survives(spec, recipe, findings)
     stages = plan_stages(spec, recipe, catalog, findings)
     pods = _fitted_pods(spec, recipe, stages, findings)
-    link = plan_link(spec, recipe, stages, catalog.engine, findings)
-    runner = choose_runner(spec, recipe, stages, link, findings)
+    links = plan_links(spec, recipe, stages, catalog.engine, findings)
+    runner = choose_runner(spec, recipe, stages, links, findings)
     if findings.problems:
         return None
 
     model_name = spec.server.model_name or recipe.model_name
-    aligner = next((stage for stage in stages if stage.name == "aligner"), None)
+    aligner = next((stage for stage in stages if stage.aligns), None)
     head_runs_aligner = recipe.pipeline in catalog.engine.aligner_in_head
     commands = Commands(spec, recipe, source.argument, model_name, aligner, head_runs_aligner)
-    config = deploy_config(spec, recipe, stages, link, runner)
-    transfer_port = link.transfer_port if link else None
-    split = link if spec.topology == "Split" else None
+    config = deploy_config(spec, recipe, stages, links, runner)
+    split = links[0] if spec.topology == "Split" else None
+    transfer_port = split.transfer_port if split else None
     engines = [
         Engine(
             role=role,
             platform=pod[0].hardware.platform,
-            image=image(spec, recipe, pod[0].hardware, link, images),
+            image=image(spec, recipe, pod[0].hardware, links, images),
             argv=commands.of(role),
             aligner_argv=commands.beside(role),
             env=catalog.engine.env_on(pod[0].hardware.platform) | recipe.env | _stage_env(pod),
             deploy_config=config,
             placement=placement(
-                pod, recipe, link, default_image=has_default_image(spec, recipe, pod[0].hardware, images)
+                pod, recipe, links, default_image=has_default_image(spec, recipe, pod[0].hardware, images)
             ),
             max_joins=ports.max_joins(transfer_port) if role == "talker" else None,
         )
@@ -96,6 +99,7 @@ def _resolve(spec: Spec, recipe: Recipe, catalog: Catalog, images: Images, findi
         model_path=source.path,
         speech=recipe.speech,
         stages=[stage.name for stage in stages],
+        aligner=aligner.name if aligner else None,
         downloads=source.downloads,
         engines=engines,
         private_ports=ports.private_ranges(transfer_port, split.transport.data_ports) if split else [],
@@ -111,8 +115,8 @@ def _fitted_pods(spec: Spec, recipe: Recipe, stages: list[Stage], findings: Find
         check_devices(pod, findings)
         server_gib = 0 if role == "codec" else recipe.server_gib
         fit_memory(pod, server_gib, findings, whole_pipeline=role == "engine")
-    if recipe.chunks.slot_for_each_stream and len(stages) > 1:
-        match_streams(*stages[:2])
+    if recipe.chunks.slot_for_each_stream and (last := len(recipe.chain) - 1):
+        match_streams(stages[last - 1], stages[last])
     if spec.image and len({stage.hardware.platform for stage in stages}) > 1:
         fix = "remove it, and set each platform's image in the chart"
         findings.refuse("spec.image", "one image cannot drive two vendors' cards", fix)

@@ -80,11 +80,18 @@ class Resolved:
     speech: SpeechProfile
     stages: list[str]
     """Their names, by stage id."""
+    aligner: str | None
+    """The last of them, when word timestamps are on."""
     downloads: list[Download]
     engines: list[Engine]
     """One when Colocated. Talker, then codec, when Split. Neither depends on the number of codec pods."""
     private_ports: list[tuple[int, int]] = field(default_factory=list)
     """Split: ranges that only the replica's own pods may reach."""
+
+    @property
+    def worker_stage(self) -> str | None:
+        """The stage of a Split replica's codec pods."""
+        return self.stages[1] if len(self.engines) > 1 else None
 
 
 @dataclass(frozen=True)

@@ -81,7 +81,7 @@ def check_text_survives(spec: Spec, recipe: Recipe, findings: Findings) -> None:
     if not recipe.expands_text_twice:
         return
     passed_on = {"spec.server.modelName": spec.server.model_name}
-    passed_on |= {f"spec.stages.{name}": json.dumps(stage) for name, stage in spec.stages.to_json().items()}
+    passed_on |= {f"spec.stages.{name}": json.dumps(stage.to_json()) for name, stage in spec.stages.items()}
     for where, text in passed_on.items():
         if "${" in (text or ""):
             findings.refuse(where, f"the engine of {recipe.name} would expand ${{...}}", "write it without `${`")

@@ -28,8 +28,8 @@ def check_relative_path(path: str, where: str, findings: Findings) -> None:
 def plan_source(spec: Spec, recipe: Recipe, findings: Findings) -> Source:
     # The user's own names never reach the path, from which some engines guess the variant.
     path = f"/models/{recipe.folder}"
-    others = list(recipe.downloads)
-    if spec.stages.aligner is not None and _is_repository(recipe.aligner_model):
+    others = [it.repo for it in recipe.downloads]
+    if recipe.aligner in spec.stages and _is_repository(recipe.aligner_model):
         others.append(str(recipe.aligner_model))
     downloads = [Download(repo=repo) for repo in others]
     source = spec.model.source

@@ -4,20 +4,20 @@ from dataclasses import dataclass, field
 from math import inf, prod
 
 from tts_operator.api.base import Json
-from tts_operator.api.spec import Spec, StageName, StageSpec
+from tts_operator.api.spec import Spec, StageSpec
+from tts_operator.api.wording import either, field_path, nearest
 from tts_operator.catalog.catalog import Catalog
-from tts_operator.catalog.engine import SAMPLING
+from tts_operator.catalog.engine import SAMPLING, EngineFacts
 from tts_operator.catalog.hardware import Hardware
 from tts_operator.catalog.merge import merged
 from tts_operator.catalog.recipe import Recipe, StageFacts
 from tts_operator.catalog.rules import KeySet, Tuning
 from tts_operator.resolve.allocation import Device
-from tts_operator.resolve.cards import card_of
+from tts_operator.resolve.cards import card_of, role_of
 from tts_operator.resolve.findings import Findings
 from tts_operator.resolve.keys import KeyChecker, with_floats, without
 from tts_operator.resolve.result import Role
 
-ORDER: tuple[StageName, ...] = ("talker", "codec", "aligner")
 FRACTION = "gpu_memory_utilization"
 SEQUENCES = "max_num_seqs"
 TYPED_FIELDS = {
@@ -29,7 +29,7 @@ TYPED_FIELDS = {
 
 @dataclass(kw_only=True)
 class Stage:
-    name: StageName
+    name: str
     id: int
     role: Role
     """The pod that holds it."""
@@ -44,6 +44,10 @@ class Stage:
     @property
     def where(self) -> str:
         return f"spec.stages.{self.name}"
+
+    @property
+    def aligns(self) -> bool:
+        return self.facts.kind == "aligner"
 
     def field_of(self, key: str) -> str:
         """Where the user sets a key of the deploy config."""
@@ -72,11 +76,12 @@ class Stage:
         return range(first, first + self.copies * self.width)
 
 
-def default_tuning(recipe: Recipe, name: StageName, hardware: Hardware) -> Tuning:
+def default_tuning(recipe: Recipe, name: str, hardware: Hardware, engine: EngineFacts) -> Tuning:
     facts = recipe.stages[name]
     over = facts.settings.get(SEQUENCES, 0) > (hardware.most_sequences or inf)
     ceiling = Tuning.model_construct(settings={SEQUENCES: hardware.most_sequences}) if over else None
-    layers = (facts, ceiling, hardware.stages.get(name), *facts.layers_for(hardware))
+    of_card = hardware.stages.get(name) or hardware.stages.get(engine.usual_name(facts.kind) or name)
+    layers = (facts, ceiling, of_card, *facts.layers_for(hardware))
     settings: Json = {}
     fixed: dict[str, str] = {}
     advised: dict[str, str] = {}
@@ -93,36 +98,33 @@ def default_tuning(recipe: Recipe, name: StageName, hardware: Hardware) -> Tunin
 
 
 def plan_stages(spec: Spec, recipe: Recipe, catalog: Catalog, findings: Findings) -> list[Stage]:
+    """By stage id."""
+    for name in sorted(spec.stages.keys() - recipe.stages.keys()):
+        guess = nearest(name, recipe.stages)
+        fix = f"did you mean {guess}?" if guess else f"remove it, or use {either(recipe.stage_names)}"
+        cause = f"{recipe.name} has no {field_path([name])} stage"
+        findings.refuse(field_path(["spec", "stages", name]), cause, fix)
     stages: list[Stage] = []
-    for name in ORDER:
-        given: StageSpec | None = getattr(spec.stages, name)
-        if name not in recipe.stages:
-            if given is not None:
-                findings.refuse(f"spec.stages.{name}", f"{recipe.name} has no {name} stage", "remove it")
-        elif given is not None or name != "aligner":
-            given = given or StageSpec()
-            role: Role = "engine" if spec.topology == "Colocated" else "codec" if name == "codec" else "talker"
-            hardware, device = card_of(spec, recipe, name, catalog, findings)
-            defaults = default_tuning(recipe, name, hardware)
-            facts = recipe.stages[name]
-            stage = Stage(
-                name=name,
-                id=len(stages),
-                role=role,
-                spec=given,
-                facts=facts,
-                hardware=hardware,
-                device=device,
-                defaults=defaults,
-            )
-            stage.settings = _settings(stage, spec, catalog, findings)
-            stages.append(stage)
+    for name in recipe.stage_names if recipe.aligner in spec.stages else recipe.chain:
+        hardware, device = card_of(spec, recipe, name, catalog, findings)
+        stage = Stage(
+            name=name,
+            id=len(stages),
+            role=role_of(spec, recipe, name),
+            spec=spec.stages.get(name) or StageSpec(),
+            facts=recipe.stages[name],
+            hardware=hardware,
+            device=device,
+            defaults=default_tuning(recipe, name, hardware, catalog.engine),
+        )
+        stage.settings = _settings(stage, spec, catalog, findings)
+        stages.append(stage)
     return stages
 
 
 def _settings(stage: Stage, spec: Spec, catalog: Catalog, findings: Findings) -> Json:
     checker = KeyChecker(findings, spec.allow_unknown_keys)
-    keys = catalog.engine.stage_keys.plus(KeySet.model_construct(rules=stage.facts.rules))
+    keys = catalog.engine.keys_of(stage.facts.kind).plus(KeySet.model_construct(rules=stage.facts.rules))
     own = checker.accepted(stage.spec.engine_args, keys, f"{stage.where}.engineArgs")
     for key, name in TYPED_FIELDS.items():
         if (value := getattr(stage.spec, key)) is not None:
@@ -131,11 +133,11 @@ def _settings(stage: Stage, spec: Spec, catalog: Catalog, findings: Findings) ->
             own[key] = value
     if stage.spec.sampling_params:
         where = f"{stage.where}.samplingParams"
-        if stage.name == "aligner":
-            findings.refuse(where, "the aligner samples nothing", "remove it")
+        if stage.aligns:
+            findings.refuse(where, f"the {stage.name} samples nothing", "remove it")
         else:
             own[SAMPLING] = checker.accepted(stage.spec.sampling_params, catalog.engine.sampling_keys, where)
     if spec.dtype is not None:
         own.setdefault("dtype", spec.dtype)
     settings = merged(without(stage.defaults.settings, stage.spec.unset, stage.where, findings), own)
-    return with_floats(settings, catalog.engine.stage_rules(stage.facts.rules))
+    return with_floats(settings, catalog.engine.stage_rules(stage.facts.kind, stage.facts.rules))
