@@ -17,7 +17,7 @@ speech:
   channels: 1
 stages:
   talker:
-    memory: {share: 0.5, weightsGiB: 6}
+    memory: {share: 0.5, weightsGiB: 6, basis: a guess within the fraction in the plugin's deploy file}
     host: {cpuMillis: 4000, memoryMiB: 10240}
     settings:
       dtype: float16
@@ -36,7 +36,7 @@ stages:
     rules:
       worker_cls: {type: string}
   codec:
-    memory: {share: 0.35, weightsGiB: 2}
+    memory: {share: 0.35, weightsGiB: 2, basis: a guess within the fraction in the plugin's deploy file}
     settings:
       dtype: float32
       max_num_seqs: 32

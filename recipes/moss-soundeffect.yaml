@@ -1,8 +1,9 @@
 kind: Recipe
 name: moss-soundeffect
 extends: moss-tts
-description: Sound from a description. Not speech, so it is judged on its signal alone.
+description: Sound from a description, judged on its signal alone. Audio comes once the talker has finished.
 hubId: OpenMOSS-Team/MOSS-SoundEffect
+languages: null
 speech:
   kind: sound
   textField: ambient_sound

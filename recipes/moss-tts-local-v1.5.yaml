@@ -1,6 +1,6 @@
 kind: Recipe
 name: moss-tts-local-v1.5
-extends: moss-tts
+extends: moss-tts-v1.5
 description: Clones a voice and streams in stereo.
 hubId: OpenMOSS-Team/MOSS-TTS-Local-Transformer-v1.5
 downloads: [OpenMOSS-Team/MOSS-Audio-Tokenizer-v2]
@@ -13,19 +13,20 @@ serverGiB: 8
 speech:
   sampleRate: 48000
   channels: 2
-  # Of the MOSS variants, only v1.5 acts on the language tag.
-  languageNames: {de: German, en: English, es: Spanish, fr: French, it: Italian, ja: Japanese, ko: Korean,
-    pt: Portuguese, ru: Russian, zh: Chinese}
 stages:
   talker:
-    memory: {weightsGiB: 10}
+    memory: {weightsGiB: 10, basis: Qwen3-4B and a depth transformer}
     settings:
       max_num_seqs: 64
       max_num_batched_tokens: 65536
       default_sampling_params: {stop_token_ids: null}
   codec:
-    # Each stream keeps decoder state: upstream's profile for 256 needs more than 80 GiB.
-    memory: {share: 0.3, weightsGiB: 8, peakGiB: 8, peakMiBPerSequence: 128}
+    memory:
+      share: 0.3
+      weightsGiB: 8
+      peakGiB: 8
+      peakMiBPerSequence: 128
+      basis: the codec's size, and the decoder state of upstream's profile for 256 streams, which needs over 80 GiB
     settings:
       max_num_seqs: 64
       max_model_len: 65536

@@ -3,6 +3,7 @@ name: moss-tts-nano
 description: Clones a voice in one small stage, one request at a time. 0.1B.
 hubId: OpenMOSS-Team/MOSS-TTS-Nano
 downloads: [OpenMOSS-Team/MOSS-Audio-Tokenizer-Nano]
+licence: {name: Apache-2.0, commercialUse: allowed}
 pipeline: moss_tts_nano
 platforms: [cuda, rocm, npu]
 # Its own code picks this type on an NPU.
@@ -15,7 +16,7 @@ speech:
 takesVoices: true
 stages:
   talker:
-    memory: {share: 0.3, weightsGiB: 2}
+    memory: {share: 0.3, weightsGiB: 2, basis: 0.1B parameters and a small codec with a wide margin}
     settings:
       max_num_seqs: 1
       max_model_len: 4096

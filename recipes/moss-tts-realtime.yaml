@@ -7,14 +7,16 @@ pipeline: moss_tts_realtime
 env: null
 stages:
   talker:
-    memory: {weightsGiB: 5, cacheKiBPerToken: 112}
+    memory: {weightsGiB: 5, cacheKiBPerToken: 112, basis: Qwen3-1.7B and its audio heads}
     host: {memoryMiB: 16384}
     settings:
       max_num_seqs: 8
       default_sampling_params: {temperature: 1.0, top_k: 50, top_p: 0.95, repetition_penalty: 1.1, stop_token_ids: null}
   codec:
-    # The memory for each stream is an estimate, taken from MOSS-TTS Local's codec.
-    memory: {peakGiB: 11, peakMiBPerSequence: 128}
+    memory:
+      peakGiB: 11
+      peakMiBPerSequence: 128
+      basis: the codec's size, and for each stream the figure of MOSS-TTS Local's codec
     # Upstream's 1 would stream to one caller at a time.
     settings: {max_num_seqs: 8, max_model_len: 65536, max_num_batched_tokens: 65536}
 chunks:

@@ -3,6 +3,7 @@ name: moss-tts
 description: Clones a voice from a clip. 8B; audio comes once the talker has finished.
 hubId: OpenMOSS-Team/MOSS-TTS
 downloads: [OpenMOSS-Team/MOSS-Audio-Tokenizer]
+licence: {name: Apache-2.0, commercialUse: allowed}
 pipeline: moss_tts_delay
 platforms: [cuda, rocm]
 trustRemoteCode: true
@@ -10,6 +11,7 @@ trustRemoteCode: true
 env: {VLLM_OMNI_INPUT_WAIT_TIMEOUT_S: "600"}
 # The API process loads a codec of its own, to encode reference audio.
 serverGiB: 7
+languages: [ar, cs, da, de, el, en, es, fa, fr, he, hu, it, ja, ko, pl, pt, ru, sv, tr, zh]
 speech:
   sampleRate: 24000
   channels: 1
@@ -18,7 +20,7 @@ takesVoices: true
 stages:
   talker:
     # Upstream's default of 0.85 leaves the codec too little of an 80 GB card.
-    memory: {share: 0.6, weightsGiB: 17, cacheKiBPerToken: 144}
+    memory: {share: 0.6, weightsGiB: 17, cacheKiBPerToken: 144, basis: 8.5B parameters in 36 layers of 8 KV heads}
     host: {cpuMillis: 4000, memoryMiB: 24576}
     settings:
       max_num_seqs: 4
@@ -29,7 +31,11 @@ stages:
       default_sampling_params:
         {temperature: 1.7, top_k: 25, top_p: 0.8, repetition_penalty: 1.0, max_tokens: 4096, stop_token_ids: [151645]}
   codec:
-    memory: {share: 0.12, weightsGiB: 7, peakGiB: 19}
+    memory:
+      share: 0.12
+      weightsGiB: 7
+      peakGiB: 19
+      basis: a float32 codec of 1.6B parameters, and upstream's reports of running out of memory
     host: {memoryMiB: 12288}
     settings:
       max_num_seqs: 1

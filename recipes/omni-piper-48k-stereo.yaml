@@ -4,6 +4,11 @@ extends: moss-tts-local-v1.5
 description: The real engine's MOSS-TTS Local pipeline on a CPU, with Piper in place of the weights.
 hubId: null
 downloads: []
+licence:
+  name: GPL-3.0
+  commercialUse: allowed
+  note: That is Piper's. Its two voices were trained on recordings in the public domain.
+languages: null
 builtInPath: /opt/models/moss-tts-local
 platforms: [cpu]
 needs: null

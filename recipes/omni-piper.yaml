@@ -3,6 +3,11 @@ name: omni-piper
 extends: qwen3-tts-1.7b-base
 description: The real engine's Qwen3-TTS pipeline on a CPU, with Piper in place of the weights.
 hubId: null
+licence:
+  name: GPL-3.0
+  commercialUse: allowed
+  note: That is Piper's. Its two voices were trained on recordings in the public domain.
+languages: null
 builtInPath: /opt/models/qwen3-tts
 alignerModel: /opt/models/aligner
 platforms: [cpu]

@@ -1,6 +1,10 @@
 kind: Recipe
 name: piper-24k-mono
 description: Piper on a CPU, in the audio format of most accelerator models.
+licence:
+  name: GPL-3.0
+  commercialUse: allowed
+  note: That is Piper's. Its two voices were trained on recordings in the public domain.
 pipeline: piper
 platforms: [cpu]
 image: cpu

@@ -2,11 +2,13 @@ kind: Recipe
 name: qwen3-tts-1.7b-base
 description: Clones a voice from a clip and its transcript.
 hubId: Qwen/Qwen3-TTS-12Hz-1.7B-Base
+licence: {name: Apache-2.0, commercialUse: allowed}
 pipeline: qwen3_tts
 platforms: [cuda, rocm, npu]
 runners: [v2, v1]
 trustRemoteCode: true
 alignerModel: Qwen/Qwen3-ForcedAligner-0.6B
+languages: [de, en, es, fr, it, ja, ko, pt, ru, zh]
 speech:
   sampleRate: 24000
   channels: 1
@@ -18,7 +20,7 @@ speech:
 takesVoices: true
 stages:
   talker:
-    memory: {share: 0.3, weightsGiB: 4, cacheKiBPerToken: 112}
+    memory: {share: 0.3, weightsGiB: 4, cacheKiBPerToken: 112, basis: 1.7B parameters in 28 layers of 8 KV heads}
     host: {cpuMillis: 4000, memoryMiB: 10240}
     settings:
       max_num_seqs: 64
@@ -46,7 +48,7 @@ stages:
         settings:
           compilation_config: {cudagraph_mode: PIECEWISE}
   codec:
-    memory: {share: 0.3, weightsGiB: 1.5, outsideGiB: 3}
+    memory: {share: 0.3, weightsGiB: 1.5, outsideGiB: 3, basis: the codec's size and an allowance for its graphs}
     settings:
       dtype: bfloat16
       max_num_seqs: 64
@@ -67,7 +69,7 @@ stages:
         settings:
           compilation_config: {cudagraph_mode: PIECEWISE}
   aligner:
-    memory: {share: 0.1, weightsGiB: 2.2, cacheKiBPerToken: 112}
+    memory: {share: 0.1, weightsGiB: 2.2, cacheKiBPerToken: 112, basis: Qwen3-0.6B and an audio encoder}
     settings: {dtype: bfloat16, max_model_len: 4096, async_scheduling: false}
     fixed: {async_scheduling: the aligner answers in one step}
 chunks:

@@ -22,6 +22,12 @@ withoutTranscript:
   # This task continues from the reference's words, and can run away if `ref_text` was never said.
   # This mode uses the speaker embedding alone.
   - {when: {task_type: Base}, request: {x_vector_only_mode: true}}
+# Never add to this list.
+firstRecipes:
+  [easymagpie-lm, easymagpie, moss-soundeffect, moss-tts-local-v1.5, moss-tts-nano, moss-tts-realtime, moss-tts,
+  moss-ttsd-v1.0, moss-voicegenerator, omni-piper-48k-stereo, omni-piper, piper-22k-mono, piper-24k-mono,
+  piper-48k-stereo, qwen3-tts-0.6b-base, qwen3-tts-0.6b-customvoice, qwen3-tts-1.7b-base,
+  qwen3-tts-1.7b-customvoice, qwen3-tts-1.7b-voicedesign]
 usualStages:
   talker: {id: 0, kind: autoregressive}
   codec: {id: 1, kind: generation}

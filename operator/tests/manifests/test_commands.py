@@ -83,15 +83,16 @@ def test_an_admins_recipes(tmp_path):
         == 0
     )
     rows = {line.split()[0]: line.split()[1:] for line in ttsctl("--recipes", tmp_path, "recipes").stdout.splitlines()}
-    assert rows["house"] == ["48", "kHz", "stereo", "talker,codec,aligner", "CPU"]
+    assert rows["house"] == ["48", "kHz", "stereo", "talker,codec,aligner", "CPU", "allowed", "GPL-3.0"]
     (tmp_path / "own.yaml").write_text("{kind: Recipe, name: house}")
     result = ttsctl("--recipes", tmp_path, "recipes", "--json")
     assert (result.exit_code, "own.yaml: pipeline: it is required" in result.stderr) == (2, True)
 
 
-def test_the_manual_lists_every_variant():
+def test_the_json_has_each_licence_and_the_manual_has_every_variant():
     manual = (EXAMPLES.parent / "docs/models.md").read_text()
-    variants = [recipe["name"] for recipe in json.loads(ttsctl("recipes", "--json").stdout)]
+    variants = {recipe["name"]: recipe for recipe in json.loads(ttsctl("recipes", "--json").stdout)}
+    assert variants["voxtral-4b-tts"]["licence"] == {"name": "CC-BY-NC-4.0", "commercialUse": "forbidden"}
     assert len(variants) >= 17
     assert [name for name in variants if f"`{name}`" not in manual] == []
 

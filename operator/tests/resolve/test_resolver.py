@@ -19,7 +19,9 @@ CELLS = [
 @pytest.mark.parametrize(("variant", "hardware"), CELLS)
 def test_variant_and_hardware_are_enough(variant, hardware):
     result = resolution(variant, hardware, source=VOLUME if variant == "easymagpie" else None)
-    assert result.problems == result.warnings == []
+    assert result.problems == []
+    noncommercial = CATALOG.recipe(variant).licence.commercial_use == "forbidden"
+    assert [it.cause.endswith("forbids commercial use") for it in result.warnings] == [True] * noncommercial
     (engine,) = result.resolved.engines
     assert engine.placement.accelerators == (hardware != "CPU")
     assert config(engine)["pipeline"] == CATALOG.recipe(variant).pipeline

@@ -41,6 +41,11 @@ class SpeechProfile(Model):
     """What opens each speaker's turn in a dialogue."""
     language_names: dict[str, str] = {}
     """The value of the request's `language` for each language code. Empty: the field is not sent."""
+    # The next two default to None, which is left out of a canary's JSON, since an older canary image refuses them.
+    language_field: str | None = Field(None, pattern=r"^\w+(\.\w+)*$")
+    """Where the language goes if not in `language`. Dots lead into a map, as in `extra_params.lang`."""
+    longest_seconds: int | None = Field(None, gt=0)
+    """The most speech that one request is good for, if that is under two minutes."""
     transports: list[Literal["whole", "stream", "sse", "websocket"]] = ["whole", "stream", "sse", "websocket"]
     """The ways in which the engine serves this variant."""
 

@@ -20,6 +20,18 @@ def speech_request(profile: SpeechProfile, model: str, text: str, *, fallback_in
     return request | {name: value for name, value in fields.items() if value}
 
 
+def with_language(request: Json, profile: SpeechProfile, code: str) -> Json:
+    """Unchanged unless the recipe has a name for this language."""
+    name = profile.language_names.get(code)
+    return _with_field(request, (profile.language_field or "language").split("."), name) if name else request
+
+
+def _with_field(fields: Json, path: list[str], value: str) -> Json:
+    key, *inner = path
+    given = fields.get(key)
+    return fields | {key: _with_field(given if isinstance(given, dict) else {}, inner, value) if inner else value}
+
+
 def warm_up_request(profile: SpeechProfile, model: str, transcript: str | None) -> Json:
     """All but `ref_audio`, which the launcher adds. `transcript` is that of the first declared voice."""
     text = "".join(profile.turn_tags[:1]) + WARM_UP_TEXT

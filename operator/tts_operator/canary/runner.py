@@ -10,7 +10,7 @@ from tts_operator.api.canary import CanaryConfig
 from tts_operator.canary import voices
 from tts_operator.canary.batch import BatchRunner, Progress
 from tts_operator.canary.client.discovery import built_in_voices
-from tts_operator.canary.client.plan import Batch, Planner, Request
+from tts_operator.canary.client.plan import Batch, Planner, Request, holds_passage
 from tts_operator.canary.client.session import STALL_TIMEOUT_SECONDS, connect
 from tts_operator.canary.client.waiting import TOTAL_WAIT_SECONDS, Waiting
 from tts_operator.canary.detectors.scorer import ClipScorer
@@ -110,6 +110,9 @@ class CanaryRunner:
             self.notes.append(
                 "If the engine need not speak for a minute, set canary.longText: false or --no-long-text."
             )
+        if self.config.settings.long_text and not self.config.periodic and not holds_passage(self.config.profile):
+            seconds = self.config.profile.longest_seconds
+            self.notes.append(f"No long text was asked: this model is good for {seconds} s of speech in one request.")
         if (self.confirmed or not failed(self.clips)) and not self.config.periodic:
             await self._check_voices()
 

@@ -67,6 +67,8 @@ class EngineFacts(Model):
     """Pipelines whose Split head runs the aligner itself. Any other gets a second process for it."""
     without_transcript: list[RequestDefault] = []
     """Defaults of a recipe's `speech.withoutTranscript`. The first that matches applies."""
+    first_recipes: list[str] = []
+    """The built-in recipes of the first releases. Later ones give way to an admin's own, which may be older."""
     usual_stages: dict[StageName, UsualStage] = {}
     """What a recipe's stage of one of these names is, unless the recipe says otherwise."""
     stage_keys: KeySet
@@ -91,5 +93,6 @@ class EngineFacts(Model):
 
     def stage_rules(self, kind: StageKind, own: dict[str, Rule]) -> dict[str, Rule]:
         """For a stage's whole entry in the deploy config, given the rules that its recipe adds."""
-        sampling = Rule.model_construct(type="map", keys=self.sampling_keys.rules)
+        added = (own[SAMPLING].keys or {}) if SAMPLING in own else {}
+        sampling = Rule.model_construct(type="map", keys=self.sampling_keys.rules | added)
         return self.keys_of(kind).rules | own | {SAMPLING: sampling}

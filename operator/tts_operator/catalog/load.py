@@ -27,6 +27,7 @@ _LATER_LABELS = {
     "crusoe.ai/accelerator",
     "doks.digitalocean.com/gpu-model",
 }
+_WHOLE_RECIPE = {"pipeline", "speech", "stages"}
 _Key = tuple[str, str]
 _M = TypeVar("_M", bound=Model)
 
@@ -45,10 +46,11 @@ def built_in_folder() -> Path:
 
 def load_catalog(*extra_dirs: Path) -> Catalog:
     """Raises CatalogError. An entry with the name of an earlier one is a merge patch on that one alone."""
-    entries: dict[_Key, _Entry] = {}
-    for folder in (built_in_folder(), *extra_dirs):
-        layer = _read_folder(folder)
-        entries |= {key: _Entry(entry.path, _complete(key, layer, entries)) for key, entry in layer.items()}
+    entries = _laid_over({}, _read_folder(built_in_folder()))
+    (first,) = (entry.facts["firstRecipes"] for (kind, _), entry in entries.items() if kind == "Engine")
+    later = {key: entry for key, entry in entries.items() if key[0] == "Recipe" and key[1] not in first}
+    for folder in extra_dirs:
+        entries = _with_own(entries, _read_folder(folder), later)
 
     def build(kind: str, model: type[_M]) -> dict[str, _M]:
         return {entry.facts["name"]: _validate(entry, model) for (of, _), entry in entries.items() if of == kind}
@@ -70,6 +72,22 @@ def load_catalog(*extra_dirs: Path) -> Catalog:
 
 def _key(kind: str, name: str) -> _Key:
     return kind, card_key(name) if kind == "Hardware" else name
+
+
+def _laid_over(below: dict[_Key, _Entry], layer: dict[_Key, _Entry]) -> dict[_Key, _Entry]:
+    return below | {key: _Entry(entry.path, _complete(key, layer, below)) for key, entry in layer.items()}
+
+
+def _with_own(below: dict[_Key, _Entry], own: dict[_Key, _Entry], later: dict[_Key, _Entry]) -> dict[_Key, _Entry]:
+    """An admin may have written a recipe for a model before it was built in. Theirs keeps its name and its hub id."""
+    built_in = {key: entry for key, entry in later.items() if below.get(key) is entry}
+    replaced = {key for key in built_in.keys() & own.keys() if own[key].facts.keys() >= _WHOLE_RECIPE}
+    entries = _laid_over({key: entry for key, entry in below.items() if key not in replaced}, own)
+    claimed = {str(entry.facts["hubId"]).lower() for entry in own.values() if entry.facts.get("hubId")}
+    for key, entry in built_in.items():
+        if key not in own and str(entry.facts.get("hubId")).lower() in claimed:
+            entries[key] = entries.pop(key)  # A hub id names the first recipe that has it.
+    return entries
 
 
 def _with_usual_stages(entry: _Entry, engine: EngineFacts) -> _Entry:

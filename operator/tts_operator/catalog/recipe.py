@@ -149,9 +149,13 @@ class Recipe(Model):
     """Card memory that the API process takes, at the index of the last stage's first device."""
     shared_memory_mib: int = Field(4096, gt=0, alias="sharedMemoryMiB")
     speech: SpeechProfile
+    languages: list[str] = []
+    """The codes of those that its maker says it speaks. Empty: not known, or too many to list."""
     built_in_voices: list[str] = []
     takes_voices: bool = False
     """Whether cloned voices can be installed."""
+    needs_transcript: bool = False
+    """The engine refuses to speak in a cloned voice that has none."""
     stages: dict[StageName, StageFacts] = Field(max_length=MAX_STAGES)
     chunks: Chunks = Chunks()
     connectors: list[ConnectorType] | None = None

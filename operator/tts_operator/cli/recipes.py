@@ -16,7 +16,7 @@ JsonOption = Annotated[bool, typer.Option("--json", help="Print a JSON list.")]
 
 
 def recipes(ctx: typer.Context, as_json: JsonOption = False) -> None:
-    """List the model variants and the hardware that each runs on."""
+    """List the model variants, the hardware that each runs on, and its licence."""
     from tts_operator.resolve.fitting import cards_that_fit
 
     facts = catalog(ctx)
@@ -25,11 +25,14 @@ def recipes(ctx: typer.Context, as_json: JsonOption = False) -> None:
     if as_json:
         typer.echo(json.dumps([_summary(recipe, fitting[recipe.name]) for recipe in listed], indent=2))
         return
-    rows = [["VARIANT", "AUDIO", "STAGES", "HARDWARE"]]
+    rows = [["VARIANT", "AUDIO", "STAGES", "HARDWARE", "COMMERCIAL USE", "LICENCE"]]
     for recipe in listed:
         audio = f"{recipe.speech.sample_rate / 1000:g} kHz {'stereo' if recipe.speech.channels == 2 else 'mono'}"
         cards = _briefly(fitting[recipe.name], facts)
-        rows.append([recipe.name, "none" if recipe.unservable else audio, ",".join(recipe.stage_names), cards])
+        licence = [recipe.licence.commercial_use, recipe.licence.name]
+        rows.append(
+            [recipe.name, "none" if recipe.unservable else audio, ",".join(recipe.stage_names), cards, *licence]
+        )
     _print_columns(rows)
 
 
@@ -74,4 +77,9 @@ def _summary(recipe: "Recipe", cards: list[str]) -> "Json":
         "hardware": cards,
         "stages": recipe.stage_names,
         "speech": recipe.speech.to_json(),
+        "licence": recipe.licence.to_json(),
+        "languages": recipe.languages,
+        "builtInVoices": recipe.built_in_voices,
+        "takesVoices": recipe.takes_voices,
+        "sideModels": [side.repo for side in recipe.downloads],
     }

@@ -19,6 +19,7 @@ from tts_operator.resolve.serving_checks import check_serving, check_start_time,
 from tts_operator.resolve.source import plan_source
 from tts_operator.resolve.stage_checks import check_stage
 from tts_operator.resolve.stages import Stage, plan_stages
+from tts_operator.resolve.suitability import check_suitability
 
 
 def resolve(document: Json, catalog: Catalog, images: Images) -> Resolution:
@@ -60,6 +61,7 @@ def _recipe(spec: Spec, catalog: Catalog, findings: Findings) -> Recipe | None:
 
 def _resolve(spec: Spec, recipe: Recipe, catalog: Catalog, images: Images, findings: Findings) -> Resolved | None:
     source = plan_source(spec, recipe, findings)
+    check_suitability(spec, recipe, findings)
     check_voices(spec, recipe, findings)
     check_text_survives(spec, recipe, findings)
     stages = plan_stages(spec, recipe, catalog, findings)

@@ -99,7 +99,11 @@ def check_voices(spec: Spec, recipe: Recipe, findings: Findings) -> None:
             findings.refuse(f"{where}.name", cause, "choose another name")
         taken.add(voice.name.lower())
         _check_clip(spec, voice, f"{where}.audio", findings)
-        if recipe.speech.reference_text and not (voice.text or "").strip():
+        transcribed = bool((voice.text or "").strip())
+        if recipe.needs_transcript and not transcribed:
+            cause = f"{recipe.name} cannot clone a voice without its transcript"
+            findings.refuse(f"{where}.text", cause, "add what the clip says")
+        elif recipe.speech.reference_text and not transcribed:
             findings.warn(
                 f"{where}.text", "without a transcript the cloned voice is less accurate", "add what the clip says"
             )

@@ -130,6 +130,9 @@ def _settings(stage: Stage, spec: Spec, catalog: Catalog, findings: Findings) ->
         if (value := getattr(stage.spec, key)) is not None:
             if key in own:
                 findings.refuse(stage.field_of(key), f"{name} sets it too", "keep one of the two")
+            narrowed = stage.facts.rules.get(key)
+            if narrowed and (fault := narrowed.fault(value)):
+                findings.refuse(f"{stage.where}.{name}", f"{value} {fault[0]} for this model", fault[1])
             own[key] = value
     if stage.spec.sampling_params:
         where = f"{stage.where}.samplingParams"

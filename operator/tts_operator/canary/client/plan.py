@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from itertools import accumulate, cycle, islice
 
 from tts_operator.api.base import Json
-from tts_operator.api.canary import CanaryConfig
-from tts_operator.api.speech_request import speech_request
+from tts_operator.api.canary import CanaryConfig, SpeechProfile
+from tts_operator.api.speech_request import speech_request, with_language
 from tts_operator.canary.client.bank import passage, sentences, very_short
 from tts_operator.canary.client.references import REFERENCES, Reference
 from tts_operator.errors import InputError
@@ -19,6 +19,8 @@ PERIODIC_REQUESTS = 2
 SENTENCES_PER_VOICE = 2
 # About a minute of speech.
 PASSAGE_BYTES = 1000
+# What a slow voice takes for it.
+PASSAGE_SECONDS = 90
 SOUNDS = (
     "Rain falling on a tin roof.",
     "A dog barking in a yard.",
@@ -129,7 +131,11 @@ class Planner:
             return []
         language = self._settings.language
         requests = [self._request(very_short(language) or min(self._own, key=len), dialogue=False)]
-        if self._settings.long_text and (text := passage(language) or _joined(self._own)):
+        if (
+            self._settings.long_text
+            and holds_passage(self._profile)
+            and (text := passage(language) or _joined(self._own))
+        ):
             # A whole response would be silent until its end, so a slow server would look hung.
             requests.append(replace(self._request(text, dialogue=False), transport=self._streams()[0]))
         return requests
@@ -155,6 +161,10 @@ class Planner:
         return Request(turns, transport, next(self._references)[: len(turns)] if cloned else ())
 
 
+def holds_passage(profile: SpeechProfile) -> bool:
+    return (profile.longest_seconds or PASSAGE_SECONDS) >= PASSAGE_SECONDS
+
+
 def _joined(prompts: list[str]) -> str | None:
     """As many prompts as fit in a passage. None if that is under two, since each is also asked by itself."""
     shortest_first = sorted(prompts, key=lambda prompt: len(prompt.encode()))
@@ -174,11 +184,10 @@ def body(request: Request, config: CanaryConfig) -> Json:
         config.model_name,
         text,
         fallback_input=text,
-        language=profile.language_names.get(config.settings.language),
         voice=request.voice,
         ref_text=references[0].text if references and profile.reference_text else None,
         word_timestamps=request.timestamps,
         **{field: each.uri for field, each in zip(("ref_audio", "ref_audio_2"), references, strict=False)},
     )
     # The server's own name for the model, or `ttsctl check --model`, wins over a `model` in the recipe.
-    return fields | {"model": config.model_name}
+    return with_language(fields, profile, config.settings.language) | {"model": config.model_name}
