@@ -63,6 +63,12 @@ class Lab(hub.ControlPlane):
             yield f"http://127.0.0.1:{local_port}"
 
     @contextmanager
+    def expose(self, port: int) -> Iterator[str]:
+        """The host and port at which pods reach a port of this machine's loopback."""
+        with relay.expose(self.hub.network, hub.ADDRESS, port) as exposed:
+            yield f"{hub.ADDRESS}:{exposed}"
+
+    @contextmanager
     def service(self, namespace: str, name: str, port: int = 8000) -> Iterator[str]:
         """A loopback URL for a Service. kube-proxy picks the pod, anew for each connection."""
         address = self.get(f"--namespace={namespace}", f"service/{name}")["spec"]["clusterIP"]

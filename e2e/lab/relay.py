@@ -11,6 +11,7 @@ import struct
 import sys
 import threading
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -27,21 +28,36 @@ def listen() -> socket.socket:
 def relay(network: Path, target: Address) -> Iterator[int]:
     """A loopback port whose every connection is made anew to `target`, from a network namespace."""
 
-    def enter_and_serve() -> None:
-        # A network namespace is the thread's own, and the threads that it starts inherit it.
-        if ctypes.CDLL(None, use_errno=True).setns(namespace.fileno(), _CLONE_NEWNET):
-            listener.close()
-            raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
-        _serve(listener, target)
+    inside = ThreadPoolExecutor(1, initializer=_enter, initargs=(network,))
+    with inside, _serving(listen(), target, inside) as port:
+        yield port
 
-    with listen() as listener, network.open() as namespace:
-        thread = threading.Thread(target=enter_and_serve, daemon=True)
-        thread.start()
+
+@contextmanager
+def expose(network: Path, address: str, port: int) -> Iterator[int]:
+    """The other way: a port at `address` in a network namespace, which leads to a port of this machine's loopback."""
+    with ThreadPoolExecutor(1, initializer=_enter, initargs=(network,)) as inside:
+        listener = inside.submit(socket.create_server, (address, 0)).result()
+    with ThreadPoolExecutor(1) as outside, _serving(listener, ("127.0.0.1", port), outside) as exposed:
+        yield exposed
+
+
+def _enter(network: Path) -> None:
+    # A network namespace is the thread's own, and the threads that it starts inherit it.
+    with network.open() as namespace:
+        if ctypes.CDLL(None, use_errno=True).setns(namespace.fileno(), _CLONE_NEWNET):
+            raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+
+
+@contextmanager
+def _serving(listener: socket.socket, target: Address, thread: ThreadPoolExecutor) -> Iterator[int]:
+    with listener:
+        serving = thread.submit(_serve, listener, target)
         try:
             yield listener.getsockname()[1]
         finally:
             listener.shutdown(socket.SHUT_RDWR)
-            thread.join()
+            serving.result()
 
 
 def _serve(listener: socket.socket, target: Address) -> None:

@@ -24,7 +24,7 @@ CONDA = {
     "prometheus": "prometheus=2",
     "kustomize": "kustomize=5",
     "actionlint": "actionlint=1.7",
-    "weed": "seaweedfs=4.18",
+    "weed": "seaweedfs=4.09",  # 4.18 takes no upload for its first 15 s.
 }
 APT = {
     "buildah": "buildah",
@@ -40,7 +40,7 @@ APT = {
 }
 
 # Taken out of their Debian packages, since installing those would start a server. The first that exists is used.
-UNPACKED = {"promtool": ("promtool", "prometheus")}
+UNPACKED = {"promtool": ("promtool", "prometheus"), "docker-registry": ("docker-registry",)}
 
 _PREFIX = CACHE / "tools"
 _UNPACKED_FOLDER = CACHE / "unpacked"

@@ -21,7 +21,7 @@ from tts_operator.api.base import Json
 from tts_operator.api.s3 import S3Source
 from tts_operator.launcher.config import Failure, Reason, excerpt, log
 from tts_operator.sources import transfer
-from tts_operator.sources.files import is_litter, is_within, read_text
+from tts_operator.sources.files import hex_digest, is_litter, is_within, read_text
 
 MAX_OBJECTS = 20_000
 _KEYS = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY")
@@ -36,6 +36,8 @@ class Object:
     """Relative to the folder."""
     size: int
     etag: str
+    modified: str
+    """Not every store gives new content a new ETag."""
 
 
 class Bucket:
@@ -60,19 +62,20 @@ class Bucket:
                     raise Failure(message, Reason.FETCH_FAILED)
                 name = entry["Key"].removeprefix(self.source.prefix)
                 if is_within(name) and not is_litter(name):
-                    objects[name] = Object(name, entry["Size"], entry["ETag"].strip('"'))
+                    objects[name] = Object(name, entry["Size"], entry["ETag"].strip('"'), str(entry["LastModified"]))
         # Some tools mark a folder with an empty object of its name.
         folders = {str(parent) for name in objects for parent in Path(name).parents}
         return {name: it for name, it in sorted(objects.items()) if name not in folders}
 
     def download(self, item: Object, target: Path, sha256: str | None = None) -> None:
         """The object as it was listed, or a `Failure`. It is checked against `sha256`, or else against its ETag."""
+        earlier: set[str] = set()
 
         def is_intact(file: Path) -> bool:
             if sha256:
-                return _digests(file, "sha256", [item.size])[0].hex() == sha256
+                return hex_digest(file) == sha256
             with self._explained(self.where + item.name):
-                return self._matches_etag(item, file)
+                return self._matches_etag(item, file, earlier)
 
         transfer.download(self.where + item.name, target, item.size, partial(self._read, item), is_intact)
 
@@ -120,23 +123,34 @@ class Bucket:
             raise _changed(self.where + item.name)
         return offset if response.get("ContentRange") else 0, chunks()
 
-    def _matches_etag(self, item: Object, file: Path) -> bool:
-        """An ETag is an MD5 of the object, or of its parts' MD5s, unless the user's own key encrypts it."""
-        head = partial(self._client.head_object, **self._request(item))
+    def _matches_etag(self, item: Object, file: Path, earlier: set[str]) -> bool:
+        """On AWS an ETag is the MD5 of the object, or of its parts' MD5s, unless KMS encrypts it."""
         form = re.fullmatch(r"([0-9a-f]{32})(?:-([0-9]+))?", item.etag.lower())
-        if form and not form[2] and _digests(file, "md5", [item.size])[0].hex() == form[1]:
+        if form and not form[2] and hex_digest(file, "md5") == form[1]:
             return True
-        if form and not head().get("ServerSideEncryption", "").startswith("aws:kms"):
+        if form and "kms" not in self._client.head_object(**self._request(item)).get("ServerSideEncryption", ""):
             if not form[2]:
                 return False
-            count, first = int(form[2]), head(PartNumber=1)["ContentLength"]
-            if _multipart_etag(file, [first] * count) == form[1]:
-                return True
-            if count == 1 or first < item.size:  # Otherwise the store does not tell how large the parts were.
-                sizes = [head(PartNumber=number + 1)["ContentLength"] for number in range(count)]
-                return _multipart_etag(file, sizes) == form[1]
+            if (part := self._part_size(item)) < item.size or form[2] == "1":
+                # Parts can be uneven, and some stores make this ETag up. Two downloads that agree will do then.
+                etag = _multipart_etag(file, part)
+                agrees = etag == form[1] or etag in earlier
+                earlier.add(etag)
+                return agrees
         log(f"only the size of {self.where}{item.name} was checked: the store gives no checksum for it")
         return True
+
+    def _part_size(self, item: Object) -> int:
+        """Of the first part, or the whole object's size, where the store does not tell."""
+        try:
+            # For HEAD, SeaweedFS gives the whole object's size.
+            response = self._client.get_object(**self._request(item), PartNumber=1)
+        except exceptions.ClientError as error:
+            if error.response["ResponseMetadata"]["HTTPStatusCode"] in (400, 416, 501):
+                return item.size
+            raise
+        response["Body"].close()
+        return int(response["ContentLength"])
 
     @contextmanager
     def _explained(self, what: str) -> Iterator[None]:
@@ -173,18 +187,13 @@ def _changed(what: str) -> Failure:
     return Failure(f"{what} was overwritten during the download. Try again once it is uploaded.", Reason.SOURCE_CHANGED)
 
 
-def _multipart_etag(file: Path, sizes: list[int]) -> str:
-    return hashlib.md5(b"".join(_digests(file, "md5", sizes)), usedforsecurity=False).hexdigest()
-
-
-def _digests(file: Path, algorithm: str, sizes: list[int]) -> list[bytes]:
-    """Of consecutive parts of the file."""
-    digests = []
+def _multipart_etag(file: Path, part_size: int) -> str:
+    whole = hashlib.md5(usedforsecurity=False)
     with file.open("rb") as stream:
-        for left in sizes:
-            digest = hashlib.new(algorithm, usedforsecurity=False)
+        while stream.peek():
+            part, left = hashlib.md5(usedforsecurity=False), max(part_size, 1)
             while chunk := stream.read(min(left, 1 << 20)):
-                digest.update(chunk)
+                part.update(chunk)
                 left -= len(chunk)
-            digests.append(digest.digest())
-    return digests
+            whole.update(part.digest())
+    return whole.hexdigest()

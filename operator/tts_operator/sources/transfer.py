@@ -18,14 +18,14 @@ def download(what: str, target: Path, size: int, read: Reader, is_intact: Callab
     """`target` appears whole or not at all. Its name must stand for this content, as a part of it may be there."""
     partial = target.with_name(f"{target.name}.partial")
     target.parent.mkdir(parents=True, exist_ok=True)
-    for _ in range(2):
+    for _ in range(3):
         _fill(what, partial, size, read)
         if partial.stat().st_size == size and is_intact(partial):
             partial.replace(target)
             return
-        log(f"{what} arrived damaged")
+        log(f"{what} does not match its checksum")
         partial.unlink()
-    raise Failure(f"{what} was downloaded twice, and did not match its checksum either time.", Reason.DOWNLOAD_CORRUPT)
+    raise Failure(f"{what} was downloaded three times, and never matched its checksum.", Reason.DOWNLOAD_CORRUPT)
 
 
 def _fill(what: str, partial: Path, size: int, read: Reader) -> None:

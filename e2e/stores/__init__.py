@@ -1,0 +1,1 @@
+"""Real stores on loopback: SeaweedFS for S3, and the Distribution registry for images."""
