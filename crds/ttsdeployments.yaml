@@ -531,6 +531,81 @@ spec:
                 x-kubernetes-list-map-keys:
                 - name
                 x-kubernetes-list-type: map
+              voiceLibrary:
+                description: A folder of cloned voices, on a claim or in a bucket. Changes to its files reach the
+                  running pods.
+                properties:
+                  persistentVolumeClaim:
+                    description: A folder on a volume.
+                    properties:
+                      claimName:
+                        description: A PersistentVolumeClaim that every pod can mount. It is mounted read-only.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                        type: string
+                      subPath:
+                        description: The folder within the volume.
+                        maxLength: 1024
+                        type: string
+                    required:
+                    - claimName
+                    type: object
+                  s3:
+                    description: A folder in an S3-compatible store.
+                    properties:
+                      uri:
+                        description: The bucket and the folder, such as s3://models/narrator.
+                        maxLength: 1024
+                        pattern: ^s3://[A-Za-z0-9][-A-Za-z0-9_.]{1,254}(/.*)?$
+                        type: string
+                      endpoint:
+                        description: The store's URL, with http:// or https://. The default is AWS.
+                        maxLength: 512
+                        pattern: ^https?://([A-Za-z0-9]([-A-Za-z0-9.]*[A-Za-z0-9])?|\[[0-9a-fA-F:]+\])(:[0-9]{1,5})?(/[^\s?#@]*)?$
+                        type: string
+                      region:
+                        description: The bucket's region. The default is the pod's AWS_REGION, or us-east-1.
+                        maxLength: 63
+                        pattern: ^[A-Za-z0-9]([-A-Za-z0-9]*[A-Za-z0-9])?$
+                        type: string
+                      credentialsSecretRef:
+                        description: 'A Secret with AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and optionally AWS_SESSION_TOKEN.
+                          The default is the
+
+                          identity of the pod''s service account.'
+                        properties:
+                          name:
+                            description: The object's name.
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                            type: string
+                        required:
+                        - name
+                        type: object
+                      caConfigMapRef:
+                        description: PEM certificates to trust for the store, in place of the public authorities.
+                        properties:
+                          name:
+                            description: The object's name.
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                            type: string
+                          key:
+                            description: The key within it.
+                            maxLength: 253
+                            pattern: ^[-._a-zA-Z0-9]+$
+                            type: string
+                        required:
+                        - name
+                        - key
+                        type: object
+                    required:
+                    - uri
+                    type: object
+                type: object
+                x-kubernetes-validations:
+                - message: set exactly one of persistentVolumeClaim and s3
+                  rule: has(self.persistentVolumeClaim) != has(self.s3)
               canary:
                 description: What the canary asks. Changing this makes no new revision.
                 properties:
@@ -1288,6 +1363,36 @@ spec:
                 required:
                 - until
                 - message
+                type: object
+              voiceLibrary:
+                description: What the pods have made of the voice library.
+                properties:
+                  voices:
+                    description: Voices of the library on the serving pod that has the fewest.
+                    type: integer
+                  skippedCount:
+                    description: Clips that are skipped.
+                    type: integer
+                  skipped:
+                    description: The first 20 of them.
+                    items:
+                      description: A clip of the voice library that is not installed.
+                      properties:
+                        file:
+                          description: The clip's file.
+                          type: string
+                        cause:
+                          description: What is wrong, and the fix.
+                          type: string
+                      required:
+                      - file
+                      - cause
+                      type: object
+                    type: array
+                  error:
+                    description: What is wrong with the library as a whole. While it cannot be read, pods keep the
+                      voices that they have.
+                    type: string
                 type: object
               warnings:
                 description: Settings that are accepted but dead or risky, nodes on which pods keep failing, and

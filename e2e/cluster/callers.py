@@ -34,6 +34,7 @@ class Callers:
     sample_rate: int
     channels: int
     api_key: str | None = None
+    voice: str | None = None
     made: Counter[str] = field(default_factory=Counter)
     lost: list[str] = field(default_factory=list)
     """Each call that failed or was cut, by its kind and its error."""
@@ -64,6 +65,10 @@ class Callers:
             "websocket": self._converse,
         }
 
+    @property
+    def _in_voice(self) -> dict[str, str]:
+        return {"voice": self.voice} if self.voice else {}
+
     async def _keep_calling(self, kind: str, call: Call, stop: threading.Event) -> None:
         deadline = time.monotonic() + _LIFETIME_SECONDS
         connector = aiohttp.TCPConnector(force_close=kind != "pooled")
@@ -80,12 +85,12 @@ class Callers:
                 await asyncio.sleep(_PAUSE_SECONDS)
 
     async def _post(self, session: aiohttp.ClientSession, text: str, **fields: str) -> list[Clip]:
-        async with session.post("/v1/audio/speech", json={"input": text, **fields}) as response:
+        async with session.post("/v1/audio/speech", json={"input": text, **self._in_voice, **fields}) as response:
             return [Clip(text, await response.read())]
 
     async def _events(self, session: aiohttp.ClientSession) -> list[Clip]:
         request = {"input": _EVENTS, "stream_format": "sse", "response_format": "pcm"}
-        async with session.post("/v1/audio/speech", json=request) as response:
+        async with session.post("/v1/audio/speech", json=request | self._in_voice) as response:
             lines = (await response.text()).splitlines()
         events = [json.loads(line.removeprefix("data:")) for line in lines if line.startswith("data:")]
         if not events or events[-1]["type"] != "speech.audio.done":
@@ -94,7 +99,8 @@ class Callers:
 
     async def _converse(self, session: aiohttp.ClientSession) -> list[Clip]:
         async with session.ws_connect("/v1/audio/speech/stream") as socket:
-            await socket.send_json({"type": "session.config", "stream_audio": True, "response_format": "pcm"})
+            config = {"type": "session.config", "stream_audio": True, "response_format": "pcm"}
+            await socket.send_json(config | self._in_voice)
             first = await self._utterance(socket, _FIRST)
             await asyncio.sleep(2)  # The engine's gauges read zero here.
             return [first, await self._utterance(socket, _SECOND)]
@@ -123,10 +129,12 @@ class Callers:
 
 
 @contextmanager
-def calling(url: str, sample_rate: int = 24000, channels: int = 1, api_key: str | None = None) -> Iterator[Callers]:
+def calling(
+    url: str, sample_rate: int = 24000, channels: int = 1, api_key: str | None = None, voice: str | None = None
+) -> Iterator[Callers]:
     """Every kind of caller has ended a call before the block starts, and ends another after it."""
     wait_for_answer(url)
-    callers, stop = Callers(url, sample_rate, channels, api_key), threading.Event()
+    callers, stop = Callers(url, sample_rate, channels, api_key, voice), threading.Event()
     thread = threading.Thread(target=lambda: asyncio.run(callers.run(stop)))
     thread.start()
     try:

@@ -57,8 +57,8 @@ def nothing_lost(own_lab, figure):
     """Keeps callers on a subject's Service throughout a block, then asserts on what they heard."""
 
     @contextmanager
-    def block(subject, sample_rate=24000, channels=1, api_key=None):
-        with subject.service() as url, calling(url, sample_rate, channels, api_key) as callers:
+    def block(subject, sample_rate=24000, channels=1, api_key=None, voice=None):
+        with subject.service() as url, calling(url, sample_rate, channels, api_key, voice) as callers:
             yield callers
         figure(f"{callers.made.total()} calls, {len(callers.lost)} lost")
         assert callers.lost == [], "\n".join(callers.lost)

@@ -1,4 +1,4 @@
-"""One pod's life: its start, a drain, and stages that die or freeze."""
+"""One pod's life: its start, its voice library, a drain, and stages that die or freeze."""
 
 import re
 import signal
@@ -9,6 +9,7 @@ from contextlib import suppress
 import pytest
 
 from e2e import lab
+from e2e.cluster import operators
 from e2e.cluster.callers import calling
 from e2e.cluster.real_engine.engines import (
     SENTENCES,
@@ -21,9 +22,12 @@ from e2e.cluster.real_engine.engines import (
     wait_for_pods,
     wait_for_restart,
 )
+from e2e.cluster.real_engine.libraries import each_pod, transcripts, ttsctl
 from e2e.cluster.speech import Clip, misspoken
 from e2e.cluster.subject import names, restarts
-from e2e.speech.client import Client
+from e2e.speech.client import Client, Reply
+from e2e.speech.libraries import HIGH, LOW, Folder
+from e2e.speech.test_engine_contract import is_low
 
 SETTLE_SECONDS = 2
 SETTINGS = {"TTS_LAUNCHER_STALL_SECONDS": "10", "TTS_LAUNCHER_SETTLE_SECONDS": str(SETTLE_SECONDS)}
@@ -32,9 +36,20 @@ SETTINGS = {"TTS_LAUNCHER_STALL_SECONDS": "10", "TTS_LAUNCHER_SETTLE_SECONDS": s
 class TestOnePod:
     @pytest.fixture(scope="class")
     @classmethod
-    def tts(cls, subject):
+    def library(cls, cache_folder):
+        """On the claim that is the cache too."""
+        (cache_folder / "voices").mkdir()
+        library = Folder(cache_folder / "voices")
+        for name in ("ada", "cleo", "dora"):
+            library.add(name, HIGH)
+        return library
+
+    @pytest.fixture(scope="class")
+    @classmethod
+    def tts(cls, subject, library):
         tts = subject("narrator")
-        tts.apply(omni(env=SETTINGS))
+        claim = {"persistentVolumeClaim": {"claimName": "models", "subPath": library.path.name}}
+        tts.apply(omni(env=SETTINGS, voiceLibrary=claim))
         assert tts.wait_serving().last_canary.verdict == "pass"
         return tts
 
@@ -42,6 +57,7 @@ class TestOnePod:
         log = tts.kubectl("logs", *names(tts.pods()))
         assert 0 < log.index('"POST /v1/audio/speech HTTP/1.1" 200') < log.index("launcher: ready")
         assert "from=launcher" not in log
+        assert log[: log.index("launcher: ready")].count("Uploaded new voice") == 3
 
     def test_what_it_compiled_is_on_the_cache_volume(self, tts, cache_folder):
         assert list(cache_folder.glob("compiled/bytecode/*/opt/venv/**/vllm/v1/engine/core.*.pyc"))
@@ -53,6 +69,34 @@ class TestOnePod:
             replies = list(pool.map(lambda _: api.speak(STORY), range(12)))
         assert ({reply.status for reply in replies}, callers.lost, callers.misspoken()) == ({200}, [], [])
         assert set(restarts(tts.pods()).values()) == {0}
+
+    @pytest.mark.callers
+    def test_changes_to_the_library_reach_both_replicas(self, own_lab, tts, library, nothing_lost, figure, tmp_path):
+        tts.patch(replicas=2)
+        wait_for_pods(tts, 2)
+        pods = restarts(tts.pods())
+        with each_pod(own_lab, tts) as apis:
+            # This also puts the first clip into each of the engine's caches.
+            assert [is_low(api.speak(SENTENCES[0], voice="ada")) for api in apis] == [False, False]
+            with nothing_lost(tts, voice="ada"), operators.stopped(own_lab):
+                began = time.monotonic()
+                library.add("ada", LOW)
+                library.add("Basil", LOW)
+                library.add("cleo", LOW, LOW.wav[:-50_000])
+                library.remove("dora")
+                expected = {"ada": LOW.text, "Basil": LOW.text, "cleo": HIGH.text}
+                lab.wait_until(lambda: all(transcripts(api) == expected for api in apis), "the changes")
+                figure(f"both replicas had the changes after {time.monotonic() - began:.0f} s")
+            for api in apis:
+                assert [is_low(api.speak(SENTENCES[0], voice=name)) for name in expected] == [True, True, False]
+                assert api.speak(SENTENCES[0], voice="dora").status == 400
+        status = tts.wait(lambda it: it.voice_library.skipped, "the bad clip in status")
+        assert (status.phase, restarts(tts.pods())) == ("Serving", pods)
+        assert "3 installed, 1 skipped Skipped cleo.wav: its end is missing" in ttsctl(tts, "status")
+        ttsctl(tts, "say", SENTENCES[0], "--voice=basil", f"--output={tmp_path / 'said.wav'}")
+        assert is_low(Reply(200, None, (tmp_path / "said.wav").read_bytes()))
+        tts.patch(replicas=1)
+        lab.wait_until(lambda: len(tts.pods()) == 1, "a replica to go")
 
     def test_a_drain_loses_nothing(self, own_lab, tts):
         (pod,) = tts.pods()
@@ -89,6 +133,7 @@ class TestOnePod:
         assert_checked_since_its_start(tts, "engine")
         with client(tts) as api:
             assert misspoken_together(api) == []
+            assert misspoken_together(api, voice="ada") == []
 
     def test_a_frozen_stage_is_named_and_restarted(self, tts):
         (pod,) = names(tts.pods())

@@ -8,6 +8,7 @@ import pytest
 from e2e import lab
 from e2e.cluster import operators
 from e2e.cluster.real_engine.engines import (
+    SENTENCES,
     STORY,
     assert_checked_since_its_start,
     busy_codecs,
@@ -20,9 +21,14 @@ from e2e.cluster.real_engine.engines import (
     wait_for_pods,
     wait_for_restart,
 )
+from e2e.cluster.real_engine.libraries import transcripts
 from e2e.cluster.speech import Clip, misspoken
 from e2e.cluster.subject import names, restarts
+from e2e.cluster.volumes import core_object
 from e2e.speech.client import Client
+from e2e.speech.libraries import HIGH, LOW
+from e2e.speech.test_engine_contract import is_low
+from e2e.stores.seaweed import NO_METADATA, READER, seaweed
 from tts_operator.api import labels
 from tts_operator.launcher.config import Config
 from tts_operator.resolve import ports
@@ -34,10 +40,19 @@ LISTENING = 10
 class TestSplit:
     @pytest.fixture(scope="class")
     @classmethod
-    def tts(cls, own_lab, subject):
-        with operators.cards_on_cpu(own_lab, "omni-piper"):
+    def store(cls, tmp_path_factory):
+        with seaweed(tmp_path_factory.mktemp("store")) as store:
+            yield store
+
+    @pytest.fixture(scope="class")
+    @classmethod
+    def tts(cls, own_lab, subject, store):
+        uri = store.put("voices", {"ada.wav": HIGH.wav, "ada.txt": HIGH.text.encode()})
+        with operators.cards_on_cpu(own_lab, "omni-piper"), own_lab.expose(store.port) as address:
             tts = subject("chorus")
-            tts.apply(omni(**SPLIT))
+            own_lab.apply(core_object("Secret", "voices", tts.namespace, stringData=READER))
+            bucket = {"uri": uri, "endpoint": f"http://{address}", "credentialsSecretRef": {"name": "voices"}}
+            tts.apply(omni(env=NO_METADATA, voiceLibrary={"s3": bucket}, **SPLIT))
             yield tts
 
     def test_it_passes_the_gate(self, tts):
@@ -48,6 +63,16 @@ class TestSplit:
         log = tts.kubectl("logs", codec["metadata"]["name"])
         assert "Created connector: NixlConnector" in log
         assert 1 <= log.count("NixlConnector get has invalid metadata") <= 5
+
+    def test_the_talker_follows_a_voice_library_in_a_bucket(self, tts, store):
+        with client(tts) as api:
+            assert transcripts(api) == {"ada": HIGH.text}
+            store.put("voices", {"basil.flac": LOW.path.read_bytes(), "basil.txt": LOW.text.encode(), "bad.wav": b"?"})
+            store.delete("voices", "ada.wav")
+            lab.wait_until(lambda: transcripts(api) == {"basil": LOW.text}, "the changes")
+            assert is_low(api.speak(SENTENCES[0], voice="basil"))
+        library = tts.wait(lambda it: it.voice_library.skipped, "the bad clip in status").voice_library
+        assert [it.file for it in library.skipped] == ["bad.wav"]
 
     def test_chunks_leave_no_connections_behind(self, tts):
         with client(tts) as api:

@@ -91,3 +91,9 @@ def test_a_pod_that_spoke_wrongly_says_more_than_that_it_is_blocked_and_less_tha
     conditions = ("Reconciling", "PodBlocked"), ("Verified", "CheckFailed")
     assert next_step(deployment(*conditions)).startswith("A pod spoke wrongly.")
     assert "keeps trying" in next_step(deployment(*conditions, ("Stalled", "ApplyFailed")))
+
+
+def test_the_voice_library_and_its_skipped_clips_are_shown(capsys):
+    library = {"voices": 499, "skippedCount": 1, "skipped": [{"file": "[red]ada.wav", "cause": "it is silent"}]}
+    lines = screen(capsys, deployment(("Ready", "Serving"), voiceLibrary=library), [])
+    assert {"Voice library 499 installed, 1 skipped", "Skipped [red]ada.wav: it is silent"} <= set(lines)

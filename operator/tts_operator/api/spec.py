@@ -19,6 +19,7 @@ from tts_operator.api.fields import (
 )
 from tts_operator.api.refs import KeyRef
 from tts_operator.api.resources import Resources
+from tts_operator.api.voice_library import VoiceLibrary
 
 MAX_STAGES = 8
 
@@ -276,6 +277,8 @@ class Spec(Model):
         json_schema_extra={"x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["name"]},
     )
     """Cloned voices that every replica has."""
+    voice_library: VoiceLibrary | None = None
+    """A folder of cloned voices, on a claim or in a bucket. Changes to its files reach the running pods."""
     canary: CanarySpec = CanarySpec()
     """What the canary asks. Changing this makes no new revision."""
     rollout: RolloutSpec = RolloutSpec()

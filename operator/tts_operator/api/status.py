@@ -8,6 +8,7 @@ from pydantic import Field
 
 from tts_operator.api.base import Json, Model
 from tts_operator.api.canary import BUILT_IN_LANGUAGES, CanarySettings, CanarySummary, Check, Verdict
+from tts_operator.api.voice_library import LibraryStatus
 
 
 class Phase(StrEnum):
@@ -331,6 +332,8 @@ class Status(Model):
     """Pods that spoke wrongly in the last hour, the latest last. At most 10."""
     checker_outage: CheckerOutage | None = None
     """Set while new pods are made without the sidecar."""
+    voice_library: LibraryStatus | None = None
+    """What the pods have made of the voice library."""
     warnings: list[str] = []
     """Settings that are accepted but dead or risky, nodes on which pods keep failing, and pods with different keys."""
 

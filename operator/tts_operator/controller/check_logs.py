@@ -6,7 +6,6 @@ through both. Nothing announces a new line, so each state says when to look agai
 
 import asyncio
 import logging
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -14,8 +13,8 @@ from datetime import datetime
 from pydantic import ValidationError
 
 from tts_operator.api.pod_check import CheckState
-from tts_operator.cluster import kinds
 from tts_operator.cluster.client import REQUEST_ERRORS, Client
+from tts_operator.controller.sidecar_logs import last_state
 from tts_operator.launcher.checker import STATE_PREFIX
 from tts_operator.launcher.config import CheckMode
 from tts_operator.render.checker import CONTAINER
@@ -24,9 +23,6 @@ from tts_operator.rollout.effects import after
 
 log = logging.getLogger(__name__)
 
-_STATE_LINE = re.compile(rb"^" + STATE_PREFIX.encode() + rb"(.*)$", re.MULTILINE)
-_TAIL = {"container": CONTAINER, "tailLines": "3", "limitBytes": str(2**17)}
-_TIMEOUT_SECONDS = 3
 _SOON_SECONDS, _UNSETTLED_SECONDS, _LONGEST_SECONDS = 3, 10, 600
 _SETTLING_SECONDS = 120
 """How long after a change a pod may have news: the kubelet is slow to update a ConfigMap."""
@@ -70,12 +66,10 @@ class CheckLogs:
             self._due = {uid: min(time, after(now, _UNSETTLED_SECONDS)) for uid, time in self._due.items()}
 
     async def _read(self, client: Client, namespace: str, pod: Pod, now: datetime) -> None:
-        found = []
+        found = None
         try:
-            async with asyncio.timeout(_TIMEOUT_SECONDS):
-                text = await client.send("GET", kinds.POD.path(namespace, pod.name) + "/log", query=_TAIL, accept="*/*")
-            if found := _STATE_LINE.findall(text):
-                self.by_uid[pod.uid] = CheckState.model_validate_json(found[-1], extra="ignore")
+            if found := await last_state(client, namespace, pod.name, CONTAINER, STATE_PREFIX):
+                self.by_uid[pod.uid] = CheckState.model_validate_json(found, extra="ignore")
         except (*REQUEST_ERRORS, ValidationError) as error:
             log.warning(
                 "Could not read the checks of %s: %r", pod.name, error, extra={"fields": {"namespace": namespace}}

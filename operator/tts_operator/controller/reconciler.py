@@ -13,6 +13,7 @@ from tts_operator.controller.cache import Cache, Entry, Key, Record
 from tts_operator.controller.check_logs import CheckLogs
 from tts_operator.controller.events import post_event
 from tts_operator.controller.last_events import LastEvents
+from tts_operator.controller.library_logs import LibraryLogs
 from tts_operator.controller.metrics import Metrics
 from tts_operator.controller.node_reader import NodeReader
 from tts_operator.controller.orphaning import orphan_record
@@ -50,6 +51,7 @@ class _Memory:
     dry_run_passed: bool = False
     last_events: LastEvents = field(default_factory=LastEvents)
     check_logs: CheckLogs = field(default_factory=CheckLogs)
+    library_logs: LibraryLogs = field(default_factory=LibraryLogs)
     reports: Reports = field(default_factory=Reports)
     user_policies: UserPolicies = field(default_factory=UserPolicies)
     nodes: NodeListing | None = None
@@ -142,7 +144,9 @@ class Reconciler:
             # Our own writes raise no watch event, and what follows from them is planned in the next reconcile.
             memory.failed_write = None
             return 0
-        reads = (it.next_read for it in (memory.last_events, memory.check_logs, memory.user_policies))
+        reads = (
+            it.next_read for it in (memory.last_events, memory.check_logs, memory.library_logs, memory.user_policies)
+        )
         deadlines = filter(None, (result.wake_at, *reads, self._nodes.next_read(key), memory.reports.next_try))
         return min(((it - self._clock()).total_seconds() for it in deadlines), default=None)
 
@@ -161,6 +165,7 @@ class Reconciler:
         children, now = [it.summary for it in related], self._clock()
         await memory.last_events.refresh(self._client, key.namespace, children, now)
         await memory.check_logs.refresh(self._client, key.namespace, children, now)
+        await memory.library_logs.refresh(self._client, key.namespace, children, now)
         records = [memory.spec.target, *(it.revision for it in children if isinstance(it, Record))]
         split = any(it and it.split for it in records)
         await memory.user_policies.refresh(self._client, key.namespace, now, needed=split)
@@ -185,6 +190,7 @@ class Reconciler:
             jobs={it.name: it for it in children if isinstance(it, Job)},
             last_events=memory.last_events.by_uid,
             check_states=memory.check_logs.by_uid,
+            library_states=memory.library_logs.by_uid,
             service=service if isinstance(service, Service) else None,
             isolating=memory.user_policies.selectors,
             nodes=memory.nodes,

@@ -14,6 +14,8 @@ Json = dict[str, Any]
 CHECK_MODE = "TTS_POD_CHECK"
 CHECK_FOLDER = "run/tts-checker"
 CHECK_SETTINGS = "etc/tts-check/check.json"
+LIBRARY_FOLDER = "run/tts-voices"
+MIRROR_FOLDER = f"{LIBRARY_FOLDER}/bucket"
 FAILURE_THRESHOLD = 2
 MEMORY_TOLERANCE = 0.97
 """Drivers and firmware keep a little of a card, and not all the same amount."""
@@ -84,6 +86,8 @@ class Config:
     drain_seconds: float = 120
     models: list[Json] = field(default_factory=list)
     voices: list[Json] = field(default_factory=list)
+    voice_library: Json = field(default_factory=dict)
+    """Empty without one. See `render/voice_library.py`."""
     speech: Json = field(default_factory=dict)
     """The `sampleRate` and `channels` that the warm-up's response must have."""
     warm_up_request: Json = field(default_factory=dict)
@@ -98,6 +102,7 @@ class Config:
     stall_seconds: float = 60
     check_mode: CheckMode | None = None
     check_seconds: float = 180
+    library_seconds: float = 5
     root: Path = field(default_factory=lambda: Path(os.environ.get("TTS_LAUNCHER_ROOT", "/")))
 
     @property
@@ -125,6 +130,14 @@ class Config:
     def check_settings(self) -> Path:
         return self.root / CHECK_SETTINGS
 
+    @property
+    def library_state(self) -> Path:
+        return self.root / LIBRARY_FOLDER / "state.json"
+
+    @property
+    def mirror_state(self) -> Path:
+        return self.root / LIBRARY_FOLDER / "mirror.json"
+
 
 def load(path: str) -> Config:
     try:
@@ -132,7 +145,7 @@ def load(path: str) -> Config:
         given["card"] = Card(**_fields_of(Card, given.get("card", {})))
     except (OSError, ValueError, AttributeError) as error:
         raise Failure(f"Cannot read {path}: {error}") from error
-    for name in ("settle_seconds", "stall_seconds", "check_seconds"):
+    for name in ("settle_seconds", "stall_seconds", "check_seconds", "library_seconds"):
         variable = f"TTS_LAUNCHER_{name.upper()}"
         if text := os.environ.get(variable):
             if not re.fullmatch(r"\d+(\.\d+)?", text):
@@ -173,6 +186,17 @@ def excerpt(text: object) -> str:
     for secret in filter(None, [*sorted(api_keys(), key=len, reverse=True), os.environ.get("HF_TOKEN")]):
         line = line.replace(secret, "***")
     return line[:500]
+
+
+def write_state(path: Path, state: Json) -> bool:
+    """For a sidecar to read, whole or not at all. A full disk is no reason to stop serving."""
+    draft = path.with_suffix(".new")
+    try:
+        draft.write_text(json.dumps(state))
+        draft.replace(path)
+    except OSError:
+        return False
+    return True
 
 
 def log(message: str) -> None:

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from . import net, speech
 from .config import Config, Failure, log
 from .process import POLL
+from .voice_library import Library
 from .watchdog import Sample, Watchdog, read_sample
 
 
@@ -18,11 +19,24 @@ class Monitor(threading.Thread):
         self._tested = 0.0
         self.sample = Sample()
         self.watchdog = Watchdog(config.stall_seconds, time.monotonic())
-        self.awaiting = "the engine to answer /health"
+        self._awaiting = "the engine to answer /health"
         self.failure: Failure | None = None
         self.listening = self.warm = self.hurried = self.draining = self.retired = False
+        self.library = Library(config, port, lambda: self.warm and self.draining) if config.voice_library else None
+
+    @property
+    def awaiting(self) -> str:
+        error = self.library and not self.library.complete and self.library.error
+        return f"the voice library: {error.rstrip('.')}" if error else self._awaiting
+
+    def retire(self) -> None:
+        self.retired = True
+        if self.library:
+            self.library.retired = True
 
     def run(self) -> None:
+        if self.library:
+            self.library.start()
         while not self.retired:
             health = net.call("localhost", self._port, f"/health{POLL}", 10)[0]
             metrics = net.call("localhost", self._port, f"/metrics{POLL}", 10) if health else (0, b"")
@@ -44,7 +58,10 @@ class Monitor(threading.Thread):
 
     def _warm_up(self) -> None:
         config = self._config
-        self.awaiting = "the warm-up request"
+        if self.library and not self.library.complete:
+            self._awaiting = "the voice library"
+            return
+        self._awaiting = "the warm-up request"
         try:
             for voice in config.voices:
                 speech.install(self._port, voice, config.startup_seconds)

@@ -13,7 +13,13 @@ ESTABLISHED, HANDSHAKE = 1, 3
 
 
 def call(
-    host: str, port: int, path: str, timeout: float, body: bytes | None = None, kind: str = "application/json"
+    host: str,
+    port: int,
+    path: str,
+    timeout: float,
+    body: bytes | None = None,
+    kind: str = "application/json",
+    method: str = "",
 ) -> tuple[int, bytes]:
     """The status and body. Status 0 means that no answer came."""
     headers = {"Connection": "close", "Content-Type": kind}
@@ -21,7 +27,7 @@ def call(
         headers["Authorization"] = f"Bearer {keys[0]}"
     try:
         with contextlib.closing(http.client.HTTPConnection(host, port, timeout=timeout)) as connection:
-            connection.request("GET" if body is None else "POST", path, body, headers)
+            connection.request(method or ("GET" if body is None else "POST"), path, body, headers)
             response = connection.getresponse()
             return response.status, response.read()
     except (OSError, ValueError, http.client.HTTPException) as error:

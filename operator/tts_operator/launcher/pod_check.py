@@ -22,7 +22,7 @@ import time
 from collections.abc import Callable
 
 from .checker_client import CheckerClient, inconclusive
-from .config import FAILURE_THRESHOLD, CheckMode, Config, Failure, Json, Reason, excerpt, log
+from .config import FAILURE_THRESHOLD, CheckMode, Config, Failure, Json, Reason, excerpt, log, write_state
 from .keys import fingerprint
 from .peers import CHECKING, Peers
 
@@ -249,7 +249,4 @@ class CheckLoop(threading.Thread):
         if state != self._published and not self.retired:  # The next engine process has a state of its own.
             self._published, offset = state, time.time() - time.monotonic()
             on_the_clock = {name: int(at + offset) if math.isfinite(at) else None for name, at in times.items()}
-            draft = self._config.check_state.with_suffix(".new")
-            with contextlib.suppress(OSError):  # A full disk is no reason to stop serving.
-                draft.write_text(json.dumps(state | on_the_clock | {"time": int(time.time())}))
-                draft.replace(self._config.check_state)
+            write_state(self._config.check_state, state | on_the_clock | {"time": int(time.time())})

@@ -50,7 +50,8 @@ class Server(Supervisor):
             while not self._step(engine, self.tick()):
                 pass
         finally:
-            self.monitor.retired, self.served = True, False
+            self.monitor.retire()
+            self.served = False
             if self.check:
                 self.check.retired = True
             self.monitor = Monitor(self.config, self.port, self.drain.last_request)
@@ -61,6 +62,8 @@ class Server(Supervisor):
         self.started |= monitor.warm
         monitor.hurried = not self.ready
         self.tend(now)
+        if monitor.library:
+            monitor.library.publish()
         if monitor.warm:
             engine.watch_stages()
             engine.worked = monitor.watchdog.last_well

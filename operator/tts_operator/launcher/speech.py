@@ -11,6 +11,7 @@ import struct
 import uuid
 import wave
 from pathlib import Path
+from urllib.parse import quote
 
 from . import net
 from .config import Config, Failure, Json, excerpt
@@ -23,31 +24,45 @@ _QUIETEST_DB = -55
 
 
 def install(port: int, voice: Json, timeout: float) -> None:
+    if refusal := upload(port, voice["name"], _clip(voice), voice.get("text") or "", _CONSENT, timeout)[1]:
+        raise Failure(f"The engine refused voice {voice['name']!r}: {refusal}")
+
+
+def upload(port: int, name: str, clip: bytes, text: str, consent: str, timeout: float) -> tuple[int, str]:
+    """The status, and the engine's words if it refused. A voice of that name is replaced between two requests."""
     boundary = uuid.uuid4().hex
     parts = {
-        '"name"': voice["name"].encode(),
-        '"consent"': _CONSENT.encode(),
-        '"ref_text"': (voice.get("text") or "").encode(),
-        '"audio_sample"; filename="voice"\r\nContent-Type: application/octet-stream': _clip(voice),
+        '"name"': name.encode(),
+        '"consent"': consent.encode(),
+        '"ref_text"': text.encode(),
+        '"audio_sample"; filename="voice"\r\nContent-Type: application/octet-stream': clip,
     }
     body = b"".join(
-        f"--{boundary}\r\nContent-Disposition: form-data; name={name}\r\n\r\n".encode() + value + b"\r\n"
-        for name, value in parts.items()
+        f"--{boundary}\r\nContent-Disposition: form-data; name={field}\r\n\r\n".encode() + value + b"\r\n"
+        for field, value in parts.items()
     )
     body += f"--{boundary}--\r\n".encode()
     kind = f"multipart/form-data; boundary={boundary}"
     status, answer = net.call("localhost", port, "/v1/audio/voices", timeout, body, kind)
-    if status != 200 or b'"success"' not in answer:
-        raise Failure(f"The engine refused voice {voice['name']!r}: {_describe(status, answer)}")
+    return status, "" if status == 200 and b'"success"' in answer else _describe(status, answer) or "no answer"
+
+
+def remove(port: int, name: str) -> bool:
+    return net.call("localhost", port, f"/v1/audio/voices/{quote(name, safe='')}", 10, method="DELETE")[0] in (200, 404)
+
+
+def uploads(port: int) -> dict[str, str] | None:
+    """The `consent` of each uploaded voice, by its name in lower case. None if the engine does not say."""
+    _, body = net.call("localhost", port, f"/v1/audio/voices{POLL}", 10)
+    with contextlib.suppress(ValueError, KeyError, TypeError):
+        return {it["name"].lower(): it["consent"] for it in json.loads(body)["uploaded_voices"]}
+    return None
 
 
 def missing_voices(voices: list[Json], port: int) -> list[Json]:
     """Those that a caller has deleted, or replaced with an upload of the same name."""
-    _, body = net.call("localhost", port, f"/v1/audio/voices{POLL}", 10)
-    with contextlib.suppress(ValueError, KeyError, TypeError):
-        ours = {it["name"].lower() for it in json.loads(body)["uploaded_voices"] if it["consent"] == _CONSENT}
-        return [voice for voice in voices if voice["name"].lower() not in ours]
-    return []
+    held = uploads(port)
+    return [] if held is None else [voice for voice in voices if held.get(voice["name"].lower()) != _CONSENT]
 
 
 def speak(config: Config, port: int, timeout: float) -> tuple[int, bytes]:

@@ -64,7 +64,7 @@ def request_for(revision: RenderedRevision, utterance: Utterance) -> Json:
         kind = mimetypes.guess_type(clip)[0] or "audio/wav"
         ref_audio = f"data:{kind};base64,{base64.b64encode(clip.read_bytes()).decode()}"
     elif profile.reference == "required" and not (voice := voice or next(iter(revision.voices), None)):
-        raise CommandError(f"{revision.variant} needs a voice to clone. Give --ref-audio, or declare spec.voices.")
+        raise CommandError(f"{revision.variant} needs a voice to clone. Give --voice or --ref-audio.")
     return speech_request(
         profile,
         revision.model_name,

@@ -25,6 +25,7 @@ def describe(deployment: Deployment, pods: list[Json]) -> Group:
         ("Replicas", f"{status.ready_replicas} of {spec.get('replicas', 1)} ready"),
         *([("URL", status.url)] if status.url else []),
         *_revisions(status),
+        *_library(status),
     ]
     stages = [
         (it.revision, it.role, it.hardware, f"{it.ready}/{it.desired}", it.unschedulable or "") for it in status.stages
@@ -71,6 +72,12 @@ def _revisions(status: Status) -> Iterator[tuple[str, str]]:
             pins = status.revision(name)
             commits = [f"{repo}@{commit[:12]}" for repo, commit in pins.commits.items()] if pins else []
             yield role, "  ".join([name, *commits])
+
+
+def _library(status: Status) -> Iterator[tuple[str, str]]:
+    if library := status.voice_library:
+        yield "Voice library", f"{library.voices} installed, {library.skipped_count} skipped"
+        yield from (("  Skipped", f"{it.file}: {it.cause}") for it in library.skipped)
 
 
 def _pod(pod: Json) -> tuple[str, ...]:

@@ -5,8 +5,9 @@ import re
 
 from tts_operator.api.base import Json
 from tts_operator.api.quantity import parse_quantity
+from tts_operator.api.voice_library import SIDECAR
 from tts_operator.api.wording import either, nearest, quote
-from tts_operator.render import fetch
+from tts_operator.render import fetch, voice_library
 from tts_operator.render.accelerator import swapped_resource
 from tts_operator.render.merge import merge_pod_template
 from tts_operator.render.patch_checks import patch_entries, refuse
@@ -27,6 +28,8 @@ def check_merged_pods(resolved: Resolved, images: Images, findings: Findings) ->
     _check_grace_period(patch, grace_seconds(resolved), findings)
     _check_names(patch, resolved, findings)
     _check_entries(patch, findings)
+    if resolved.spec.voice_library:
+        _check_room_for_library(patch, findings)
     for engine in resolved.engines:
         ours = pod_template("name", "revision", resolved, engine, images, "config", "launcher")
         pod = merge_pod_template(ours["spec"], patch)
@@ -70,6 +73,23 @@ def _check_names(patch: Json, resolved: Resolved, findings: Findings) -> None:
         if isinstance(name := patch.get(key), str) and name and not is_object_name(name):
             fix = "use lower-case letters, digits, hyphens and dots"
             refuse(findings, ("spec", key), f"{quote(name)} is not a valid name", fix)
+
+
+def _check_room_for_library(patch: Json, findings: Findings) -> None:
+    def reserve(parent: Json, path: FieldPath, field: str, key: str, taken: tuple[str, ...]) -> None:
+        for index, entry in patch_entries(parent, field):
+            if entry.get(key) in taken:
+                refuse(findings, (*path, field, index, key), "spec.voiceLibrary needs it", "use another")
+
+    for field, names in (
+        ("containers", (SIDECAR,)),
+        ("initContainers", (SIDECAR,)),
+        ("volumes", voice_library.VOLUMES),
+    ):
+        reserve(patch, ("spec",), field, "name", names)
+    for index, container in patch_entries(patch, "containers"):
+        if container["name"] == CONTAINER:
+            reserve(container, ("spec", "containers", index), "volumeMounts", "mountPath", voice_library.MOUNT_PATHS)
 
 
 def _check_entries(patch: Json, findings: Findings) -> None:

@@ -12,6 +12,7 @@ from tts_operator.render.fetch import fetch_job_template, with_fetch_step
 from tts_operator.render.merge import merge_pod_template
 from tts_operator.render.owner import digest
 from tts_operator.render.record import PodKind, RenderedRevision
+from tts_operator.render.voice_library import library_settings, with_library
 from tts_operator.render.volumes import voice_path
 from tts_operator.resolve.result import Engine, Images, Resolved
 
@@ -72,6 +73,8 @@ def render_revision(name: str, resolved: Resolved, images: Images, launcher: Map
         fetch_template = json.dumps(fetch_job_template(templates[0], spec), separators=(",", ":"))
     elif resolved.downloads:
         templates = [with_fetch_step(template, spec) for template in templates]
+    if spec.voice_library:
+        templates[0] = with_library(templates[0], spec.voice_library, images)
 
     record = RenderedRevision(
         name=revision,
@@ -104,7 +107,8 @@ def _launcher_config(resolved: Resolved, engine: Engine, template: Json) -> Json
     voices = [] if engine.role == "codec" else spec.voices
     card = expected_card(template["spec"], pod.engine_container(template), engine.placement)
     of_host = template["spec"].get("hostIPC") and not engine.placement.device.own_shared_memory
-    optional = {"maxJoins": engine.max_joins, "card": card, "hostSharedMemory": of_host}
+    library = engine.role != "codec" and spec.voice_library and library_settings(spec.voice_library, resolved)
+    optional = {"voiceLibrary": library, "maxJoins": engine.max_joins, "card": card, "hostSharedMemory": of_host}
     return {
         "role": engine.role,
         "platform": engine.platform,

@@ -15,11 +15,12 @@ from tts_operator.resolve.findings import Findings, Problem
 from tts_operator.resolve.memory import fit_memory, match_streams
 from tts_operator.resolve.placement import check_devices, has_default_image, image, placement
 from tts_operator.resolve.result import Engine, Images, Resolution, Resolved, Role
-from tts_operator.resolve.serving_checks import check_serving, check_start_time, check_text_survives, check_voices
+from tts_operator.resolve.serving_checks import check_serving, check_start_time, check_text_survives
 from tts_operator.resolve.source import plan_source
 from tts_operator.resolve.stage_checks import check_stage
 from tts_operator.resolve.stages import Stage, plan_stages
 from tts_operator.resolve.suitability import check_suitability
+from tts_operator.resolve.voices import check_voices
 
 
 def resolve(document: Json, catalog: Catalog, images: Images) -> Resolution:
@@ -100,6 +101,8 @@ def _resolve(spec: Spec, recipe: Recipe, catalog: Catalog, images: Images, findi
         model_name=model_name,
         model_path=source.path,
         speech=recipe.speech,
+        built_in_voices=recipe.built_in_voices,
+        needs_transcript=recipe.needs_transcript,
         stages=[stage.name for stage in stages],
         aligner=aligner.name if aligner else None,
         downloads=source.downloads,

@@ -78,6 +78,8 @@ class Resolved:
     model_path: str
     """Where a model volume is mounted, or a fine-tune is linked."""
     speech: SpeechProfile
+    built_in_voices: list[str]
+    needs_transcript: bool
     stages: list[str]
     """Their names, by stage id."""
     aligner: str | None

@@ -51,6 +51,8 @@ def _of_pod(pod: Pod, seen: Snapshot) -> Blocker | None:
         reason, cause = Reason.POD_BLOCKED, pod.failure.message
     elif event := seen.last_events.get(pod.uid):
         reason, cause = Reason.POD_BLOCKED if event.warning else Reason.STARTING, event.message
+    elif (library := seen.library_states.get(pod.uid)) and library.error and not library.complete:
+        reason, cause = Reason.POD_BLOCKED, f"it waits for the voice library: {library.error}"
     elif pod.waiting_for:
         reason, cause = Reason.STARTING, pod.waiting_for
     else:

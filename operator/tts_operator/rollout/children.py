@@ -60,6 +60,8 @@ class Pod:
     checker_problem: str | None = None
     """Why the sidecar's container does not run."""
     failed_check: FailedCheck | None = None
+    follows_library: bool = False
+    """The voice library's sidecar runs, so it has a log."""
 
     @property
     def unready_since(self) -> datetime:

@@ -4,6 +4,7 @@ from datetime import datetime
 
 from tts_operator.api import labels
 from tts_operator.api.base import Json
+from tts_operator.api.voice_library import SIDECAR
 from tts_operator.launcher.config import CHECK_MODE, CheckMode
 from tts_operator.render import checker, fetch, pod
 from tts_operator.render.service import NO_REVISION
@@ -49,6 +50,7 @@ def read_pod(body: Json) -> Pod:
         check_mode=_check_mode(body),
         checker_problem=problem,
         failed_check=failed_check(engine),
+        follows_library="running" in containers.get(SIDECAR, {}).get("state", {}),
     )
 
 

@@ -9,6 +9,7 @@ from tts_operator.api.base import Json
 from tts_operator.api.labels import ENGINE_ROLES
 from tts_operator.api.pod_check import CheckState
 from tts_operator.api.status import RevisionStatus, Status
+from tts_operator.api.voice_library import LibraryState
 from tts_operator.nodes.passed_over import NodeListing
 from tts_operator.render.owner import Owner
 from tts_operator.render.record import RenderedRevision
@@ -43,6 +44,8 @@ class Snapshot:
     """By the UID of a pod or a Job."""
     check_states: Mapping[str, CheckState] = field(default_factory=dict)
     """By the UID of a Ready pod that has the sidecar."""
+    library_states: Mapping[str, LibraryState] = field(default_factory=dict)
+    """By the UID of a pod that follows a voice library."""
     service: Service | None = None
     isolating: Sequence[Json] = ()
     """The pod selectors of the user's own ingress NetworkPolicies. Read only for Split."""

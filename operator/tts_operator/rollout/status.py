@@ -16,6 +16,7 @@ from tts_operator.rollout.snapshot import Snapshot
 from tts_operator.rollout.state import RolloutState, in_use, spec_has_passed, to_status, verified
 from tts_operator.rollout.traffic import Traffic
 from tts_operator.rollout.transitions import Transition
+from tts_operator.rollout.voice_library import library_status, library_warnings
 
 _MAX_WARNINGS = 20
 
@@ -30,6 +31,8 @@ def compute_status(
     progress = overall_progress(step, backoffs, checks, stages, ready, seen)
     names = {revision.name for revision in in_use(state)}
     last_canary = step.canary_run or seen.status.last_canary
+    library = library_status(state, seen)
+    warnings = [*checks.warnings, *library_warnings(library), *seen.spec.warnings]
     status = Status(
         **to_status(state),
         observed_generation=seen.spec.generation,
@@ -48,7 +51,8 @@ def compute_status(
         checks=checks.pods,
         failed_pods=checks.failed or None,
         checker_outage=checks.outage,
-        warnings=[warning[:MAX_MESSAGE] for warning in [*checks.warnings, *seen.spec.warnings][:_MAX_WARNINGS]],
+        voice_library=library,
+        warnings=[warning[:MAX_MESSAGE] for warning in warnings[:_MAX_WARNINGS]],
     )
     # Many resources can be queued at once, and an Event for each would only add load.
     return status, Effects() if progress.reason == Reason.QUEUED else ready_event(progress, seen.status)

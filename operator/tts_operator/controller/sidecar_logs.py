@@ -1,0 +1,17 @@
+"""Finds the state that a sidecar has last logged."""
+
+import asyncio
+import re
+
+from tts_operator.cluster import kinds
+from tts_operator.cluster.client import Client
+
+_TIMEOUT_SECONDS = 3
+
+
+async def last_state(client: Client, namespace: str, pod: str, container: str, prefix: str) -> bytes | None:
+    query = {"container": container, "tailLines": "3", "limitBytes": str(2**17)}
+    async with asyncio.timeout(_TIMEOUT_SECONDS):
+        text = await client.send("GET", kinds.POD.path(namespace, pod) + "/log", query=query, accept="*/*")
+    found: list[bytes] = re.findall(rb"^" + prefix.encode() + rb"(.*)$", text, re.MULTILINE)
+    return found[-1] if found else None
