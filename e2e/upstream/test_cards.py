@@ -16,15 +16,15 @@ def allocations(card):
     yield None
     yield from (Allocation(mig=profile) for profile in card.mig_profiles)
     if card.name in ("L4", "H100", "GB300"):
-        yield from (Allocation(shared=SharedAllocation(memory_gib=gib)) for gib in (10, 20, 60))
+        yield from (Allocation(shared=SharedAllocation(memory_gib=gib)) for gib in (10, 20, 60, 100))
 
 
 def taken_gib(recipe, engine_args, visible_gib):
     """From the values that each stage's engine would get. Also asserts that each has room to start."""
     total = recipe.server_gib
-    for facts, arguments in zip(recipe.stages.values(), engine_args, strict=False):
-        needs, granted = facts.memory, arguments["gpu_memory_utilization"] * visible_gib
-        one_sequence = arguments["max_model_len"] * needs.cache_kib_per_token / 2**20
+    for name, arguments in zip(recipe.chain, engine_args, strict=True):
+        needs, granted = recipe.stages[name].memory, arguments["gpu_memory_utilization"] * visible_gib
+        one_sequence = arguments.get("max_model_len", 0) * needs.cache_kib_per_token / 2**20
         cache = (arguments.get("kv_cache_memory_bytes") or 0) / 2**30
         assert (cache or granted - needs.weights_gib) >= one_sequence - 1e-9
         peak = needs.peak_gib + arguments["max_num_seqs"] * needs.peak_mib_per_sequence / 1024

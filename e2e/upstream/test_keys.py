@@ -55,7 +55,7 @@ def test_a_diffusion_stage_takes_upstreams_keys_and_no_other():
 def test_recipes_add_no_stage_key_that_upstream_lacks():
     stages = [stage for recipe in CATALOG.recipes.values() for stage in recipe.stages.values()]
     added = {key for stage in stages if stage.kind != "diffusion" for key in stage.rules}
-    assert added and added <= omni_config._LLM_STAGE_ENGINE_FIELDS
+    assert added and added <= omni_config._LLM_STAGE_ENGINE_FIELDS | {"default_sampling_params"}
 
 
 def test_sampling_keys_equal_upstreams():

@@ -86,7 +86,7 @@ def spec(rng):
 
 
 def lost_settings(drawn, started):
-    for index, name in enumerate(("talker", "codec", "aligner")):
+    for index, name in enumerate(CATALOG.recipe(drawn["model"]["variant"]).stage_names):
         for key, asked in drawn["stages"].get(name, {}).get("engineArgs", {}).items():
             got = started.engine_args[index].get(key)
             # vLLM turns this one off by itself on a platform with no accelerator.

@@ -1,22 +1,29 @@
-"""The canary's requests pass upstream's request model and each model's adapter."""
+"""The canary's and the launcher's requests pass upstream's request model and each model's adapter."""
 
 import asyncio
-from types import SimpleNamespace
+import base64
+import io
 from unittest import mock
 
 import pytest
 import torch
+from fastapi import UploadFile
+from starlette.datastructures import Headers
 from vllm_omni.entrypoints.openai.protocol.audio import OpenAICreateSpeechRequest, StreamingSpeechSessionConfig
-from vllm_omni.entrypoints.openai.serving_speech import OmniOpenAIServingSpeech
 
-from e2e.upstream.oracle import CATALOG, rendered, start
+from e2e.upstream import speech_server
+from e2e.upstream.families import ON_THE_HUB
+from e2e.upstream.oracle import rendered
 from tts_operator.api.canary import BUILT_IN_LANGUAGES, CanaryConfig, CanarySettings
-from tts_operator.canary.client.bank import passage
+from tts_operator.api.speech_request import speech_request, warm_up_request
 from tts_operator.canary.client.plan import Planner, body
+from tts_operator.canary.client.references import REFERENCES
 from tts_operator.canary.client.transports import HTTP_FIELDS
+from tts_operator.launcher.speech import _vowel
 
 MOSS_GUESSES = {
     "moss-tts": "tts",
+    "moss-tts-v1.5": "tts",
     "moss-ttsd-v1.0": "ttsd",
     "moss-tts-realtime": "realtime",
     "moss-tts-local-v1.5": "local",
@@ -24,7 +31,7 @@ MOSS_GUESSES = {
     "moss-voicegenerator": "voice_generator",
     "moss-tts-nano": None,
 }
-ON_THE_HUB = [name for name, recipe in CATALOG.recipes.items() if recipe.hub_id]
+QWEN = [name for name, recipe in ON_THE_HUB.items() if recipe.pipeline == "qwen3_tts"]
 LANGUAGES = {
     "de": "German",
     "en": "English",
@@ -37,8 +44,19 @@ LANGUAGES = {
     "ru": "Russian",
     "zh": "Chinese",
 }
-# Every model's frame is 80 ms. These are two minutes, for a slow speaker, and the longest reference of 30 s.
-PASSAGE_FRAMES, REFERENCE_FRAMES = 1500, 375
+# Why an adapter cannot build its prompt here. Its requests are only validated.
+NO_PROMPT = {
+    "qwen3_tts": "it is run whole on a CPU",
+    "moss_tts_delay": "its processor is code in the checkpoint",
+    "moss_tts_local": "it is run whole on a CPU",
+    "moss_tts_realtime": "its processor is code in the checkpoint",
+    "higgs_audio_v2": "its processor loads the codec's weights",
+    "indextts2": "its text normaliser is a package of its own image",
+    "indextts2_5": "its text normaliser is a package of its own image",
+    "voxtral_tts": "its voices are part of the checkpoint's tokenizer",
+}
+# Its adapter encodes a reference with the codec's weights.
+NO_CLONED_PROMPT = {"higgs_multimodal_qwen3"}
 MISLEADING_SOURCES = [
     None,
     {"hub": {"repo": "local/realtime-ttsd-base"}},
@@ -48,25 +66,8 @@ MISLEADING_SOURCES = [
 
 @pytest.fixture
 def serve(tmp_path, monkeypatch):
-    """The real speech handler over the resolved stages. A checkpoint's speakers are all that is made up."""
     monkeypatch.setenv("SPEAKER_SAMPLES_DIR", str(tmp_path / "speakers"))
-
-    def serve(variant, source=None):
-        resolved = rendered({"model": {"variant": variant, "source": source}, "hardware": "H100"})
-        started = start(resolved.engines[0], tmp_path)
-        speakers = {name: index for index, name in enumerate(CATALOG.recipe(variant).built_in_voices)}
-        model_config = SimpleNamespace(
-            model=resolved.engines[0].argv[2],
-            hf_config=SimpleNamespace(talker_config={"spk_id": speakers}),
-            allowed_local_media_path="",
-            allowed_media_domains=started.args.allowed_media_domains,
-        )
-        client = SimpleNamespace(
-            model_config=model_config, stage_configs=started.stages, renderer=None, input_processor=None
-        )
-        return resolved, OmniOpenAIServingSpeech(engine_client=client, models=None, request_logger=None)
-
-    return serve
+    return lambda variant, *source, **options: speech_server.serve(variant, tmp_path, *source, **options)
 
 
 def canary_requests(resolved, language):
@@ -83,23 +84,118 @@ def canary_requests(resolved, language):
             yield OpenAICreateSpeechRequest.model_validate(fields | HTTP_FIELDS.get(request.transport, {}))
 
 
+def warm_up(resolved):
+    """With no declared voice, the launcher's reference is a vowel that it makes."""
+    fields = warm_up_request(resolved.speech, resolved.model_name, None)
+    if resolved.speech.reference == "required":
+        fields["ref_audio"] = "data:audio/wav;base64," + base64.b64encode(_vowel()).decode()
+    return OpenAICreateSpeechRequest.model_validate(fields)
+
+
+def refusal(server, request):
+    """None if the server accepts it. A server of diffusion stages has no check apart from serving."""
+    if not server._diffusion_mode:
+        return server._validate_tts_request(request)
+    return answer(server, request)
+
+
+def answer(server, request):
+    """None if the request reaches the engine, and otherwise the error."""
+    try:
+        return repr(vars(asyncio.run(server.create_speech(request))))
+    except speech_server.Reached:
+        return None
+
+
+def upload(server, name, text):
+    clip = UploadFile(io.BytesIO(REFERENCES[0].wav), filename="voice", headers=Headers({"content-type": "audio/wav"}))
+    asyncio.run(server.upload_voice(clip, "declared", name, ref_text=text))
+
+
+def in_voice(resolved, voice):
+    fields = speech_request(resolved.speech, resolved.model_name, "Hello there.", voice=voice)
+    return OpenAICreateSpeechRequest.model_validate(fields)
+
+
 @pytest.mark.parametrize("source", MISLEADING_SOURCES, ids=["own", "fine-tune", "volume"])
-@pytest.mark.parametrize("variant", ON_THE_HUB)
-def test_the_adapter_knows_the_variant_and_accepts_the_canary(serve, variant, source):
+@pytest.mark.parametrize("variant", [*QWEN, *MOSS_GUESSES])
+def test_an_adapter_that_guesses_the_variant_guesses_rightly(serve, variant, source):
     resolved, server = serve(variant, source)
     if variant in MOSS_GUESSES:
         assert server._adapter._moss_variant == MOSS_GUESSES[variant]
     else:
         assert server._adapter._get_model_variant() == resolved.speech.request["task_type"]
-    requests = [request for language in BUILT_IN_LANGUAGES for request in canary_requests(resolved, language)]
-    assert len(requests) >= 16
-    assert [server._validate_tts_request(request) for request in requests] == [None] * len(requests)
+    assert {refusal(server, request) for request in canary_requests(resolved, "en")} == {None}
 
 
 @pytest.mark.parametrize("variant", ON_THE_HUB)
-def test_the_adapter_would_refuse_a_bare_request(serve, variant):
-    _, server = serve(variant)
-    assert server._validate_tts_request(OpenAICreateSpeechRequest(input="Hello there.", voice="nobody"))
+def test_the_adapter_accepts_the_canary_and_the_warm_up(serve, variant):
+    resolved, server = serve(variant)
+    requests = [request for language in BUILT_IN_LANGUAGES for request in canary_requests(resolved, language)]
+    assert len(requests) >= 160
+    assert {refusal(server, request) for request in [warm_up(resolved), *requests]} == {None}
+    # So that an adapter which accepts anything cannot pass.
+    assert refusal(server, OpenAICreateSpeechRequest(input=" "))
+
+
+@pytest.mark.parametrize("variant", ON_THE_HUB)
+def test_a_request_needs_what_the_recipe_says_and_no_more(serve, variant):
+    resolved, server = serve(variant)
+    speech = resolved.speech
+    assert bool(refusal(server, in_voice(resolved, None))) == (speech.reference == "required")
+    if speech.request.keys() - {"extra_params"}:
+        assert refusal(server, OpenAICreateSpeechRequest(input="Hello there.", voice="nobody"))
+    if server._adapter:
+        assert server._adapter.capabilities.supported_speakers == set(ON_THE_HUB[variant].built_in_voices)
+
+
+@pytest.mark.parametrize("variant", [name for name, it in ON_THE_HUB.items() if it.takes_voices])
+def test_a_declared_voice_needs_a_transcript_where_the_recipe_says(serve, variant):
+    resolved, server = serve(variant)
+    upload(server, "spoken", REFERENCES[0].text)
+    upload(server, "bare", "")
+    assert refusal(server, in_voice(resolved, "spoken")) is None
+    assert bool(refusal(server, in_voice(resolved, "bare"))) == ON_THE_HUB[variant].needs_transcript
+
+
+@pytest.mark.parametrize("variant", [name for name, it in ON_THE_HUB.items() if it.pipeline not in NO_PROMPT])
+def test_the_server_builds_a_prompt_for_each_request(serve, variant):
+    recipe = ON_THE_HUB[variant]
+    resolved, server = serve(variant, tokenizer=True)
+    requests = [warm_up(resolved), *canary_requests(resolved, "en"), *canary_requests(resolved, "zh")]
+    if recipe.pipeline in NO_CLONED_PROMPT:
+        requests = [request for request in requests if not request.ref_audio]
+    assert {answer(server, request) for request in requests} == {None}
+    assert len(server.engine_client.asked) == len(requests) > 16
+    longest = max(len(asked["prompt"].get("prompt_token_ids", ())) for asked in server.engine_client.asked)
+    assert longest <= (server.engine_client.model_config.max_model_len or 1)
+
+
+CLONING = [name for name, it in ON_THE_HUB.items() if it.pipeline not in {*NO_PROMPT, *NO_CLONED_PROMPT}]
+
+
+@pytest.mark.parametrize("variant", CLONING)
+def test_a_declared_voices_clip_reaches_the_engine_where_the_recipe_takes_voices(serve, variant):
+    resolved, server = serve(variant, tokenizer=True)
+    upload(server, "spoken", REFERENCES[0].text)
+    refused = answer(server, in_voice(resolved, "spoken"))
+    assert (not refused and holds_audio(server.engine_client.asked[-1]["prompt"])) == ON_THE_HUB[variant].takes_voices
+
+
+def holds_audio(value):
+    """Nothing else in a prompt is as long as a second of samples."""
+    if hasattr(value, "shape"):
+        return max(value.shape, default=0) > 16000
+    if isinstance(value, dict):
+        value = list(value.values())
+    return isinstance(value, list | tuple) and (len(value) > 16000 or any(map(holds_audio, value)))
+
+
+def test_indextts_2_5_is_told_each_of_its_languages(serve):
+    resolved, server = serve("indextts-2.5")
+    for code in set(BUILT_IN_LANGUAGES) & set(ON_THE_HUB["indextts-2.5"].languages):
+        assert asyncio.run(server._adapter._build_params(next(canary_requests(resolved, code))))["lang"] == [code]
+    assert asyncio.run(server._adapter._build_params(warm_up(resolved)))["lang"] == ["en"]
 
 
 def test_upstream_decodes_the_reference_clips_with_no_domain_allowed(serve):
@@ -111,7 +207,7 @@ def test_upstream_decodes_the_reference_clips_with_no_domain_allowed(serve):
         assert 1 <= len(samples) / rate <= 30
 
 
-@pytest.mark.parametrize("variant", [name for name in ON_THE_HUB if name not in MOSS_GUESSES])
+@pytest.mark.parametrize("variant", QWEN)
 def test_qwen_is_told_each_of_its_languages(serve, variant):
     resolved, server = serve(variant)
     assert set(LANGUAGES.values()) == set(server._adapter.capabilities.supported_languages) - {"Auto"}
@@ -120,8 +216,9 @@ def test_qwen_is_told_each_of_its_languages(serve, variant):
         assert told == [[LANGUAGES[code]]] * len(told) != []
 
 
-def test_moss_v1_5_has_each_language_in_its_prompt(serve, monkeypatch):
-    resolved, server = serve("moss-tts-local-v1.5")
+@pytest.mark.parametrize("variant", ["moss-tts-v1.5", "moss-tts-local-v1.5"])
+def test_moss_v1_5_has_each_language_in_its_prompt(serve, monkeypatch, variant):
+    resolved, server = serve(variant)
     # The processor comes with the checkpoint.
     processor = mock.Mock(return_value={"input_ids": torch.zeros(1, 2, 2)})
     monkeypatch.setattr(server._adapter, "_get_moss_processor", lambda: processor)
@@ -129,17 +226,6 @@ def test_moss_v1_5_has_each_language_in_its_prompt(serve, monkeypatch):
     for code in BUILT_IN_LANGUAGES:
         asyncio.run(server._adapter._build_moss_tts_params(next(canary_requests(resolved, code))))
         assert processor.build_user_message.call_args.kwargs["language"] == LANGUAGES[code]
-
-
-@pytest.mark.parametrize("variant", [*ON_THE_HUB, "easymagpie"])
-def test_the_default_token_limits_hold_the_passage(variant):
-    stages = CATALOG.recipe(variant).stages
-    talker = stages["talker"].settings
-    # No tokenizer makes more tokens than there are bytes.
-    prompt = max(len(passage(code).encode()) for code in BUILT_IN_LANGUAGES)
-    assert talker["default_sampling_params"]["max_tokens"] >= PASSAGE_FRAMES
-    assert talker["max_model_len"] >= prompt + REFERENCE_FRAMES + PASSAGE_FRAMES
-    assert "codec" not in stages or stages["codec"].settings["max_model_len"] >= PASSAGE_FRAMES
 
 
 def test_easymagpies_requests_fit_the_request_model():

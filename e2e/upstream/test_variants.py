@@ -1,4 +1,4 @@
-"""Every variant on the cards that its defaults were written for, by the values that upstream resolves."""
+"""Qwen3-TTS, MOSS and EasyMagpie on the cards that their defaults were written for, by upstream's values."""
 
 import dataclasses
 
@@ -6,6 +6,7 @@ import pytest
 from vllm_omni.config import pipeline_registry
 
 from e2e.upstream.oracle import CATALOG, rendered, start
+from e2e.upstream.test_bundled import COMPARED
 
 CARDS = ["H100", "H200", "B200", "MI300X"]
 QWEN = [
@@ -15,6 +16,7 @@ QWEN = [
 # Architecture, then the talker's and the codec's fraction and sequences, then the chunk's frames.
 MOSS = {
     "moss-tts": ("MossTTSDelayModel", [(0.6, 4), (0.12, 1)], 25),
+    "moss-tts-v1.5": ("MossTTSDelayModel", [(0.6, 4), (0.12, 1)], 25),
     "moss-ttsd-v1.0": ("MossTTSDelayModel", [(0.6, 4), (0.12, 1)], 25),
     "moss-soundeffect": ("MossTTSDelayModel", [(0.6, 4), (0.12, 1)], 25),
     "moss-voicegenerator": ("MossTTSDelayModel", [(0.6, 8), (0.12, 1)], 25),
@@ -37,7 +39,7 @@ def each(started, key):
 
 
 def test_no_recipe_for_an_accelerator_is_left_out():
-    tested = {*QWEN, *MOSS, "moss-tts-nano", "easymagpie"}
+    tested = {*QWEN, *MOSS, "moss-tts-nano", "easymagpie", *COMPARED}
     served = {name for name, it in CATALOG.recipes.items() if it.platforms != ["cpu"] and not it.unservable}
     assert served == tested
 

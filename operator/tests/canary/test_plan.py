@@ -184,3 +184,23 @@ def test_a_sound_is_described_in_the_recipes_field():
     sound = config({"kind": "sound", "textField": "ambient_sound", "request": {"input": ""}})
     request = requests(sound)[0]
     assert body(request, sound) == {"model": "m", "input": "", "ambient_sound": request.text}
+
+
+@pytest.mark.parametrize(("seconds", "asked"), [(None, True), (90, True), (89, False)])
+def test_the_passage_is_asked_only_of_a_model_that_can_say_it(seconds, asked):
+    texts = [request.text for request in requests(config({"longestSeconds": seconds}), name="lengths")]
+    assert texts == [very_short("en"), *[passage("en")] * asked]
+
+
+def test_the_language_can_go_into_a_map_that_keeps_its_other_fields():
+    request = {"extra_params": {"lang": "en", "emo_alpha": 0.5}}
+    profile = {"request": request, "languageField": "extra_params.lang", "languageNames": {"ja": "jp"}}
+    japanese, german = (config(profile, {"language": code}) for code in ("ja", "de"))
+    fields = body(requests(japanese)[0], japanese)
+    assert (fields["extra_params"], "language" in fields) == ({"lang": "jp", "emo_alpha": 0.5}, False)
+    assert body(requests(german)[0], german)["extra_params"] == japanese.profile.request["extra_params"]
+    assert japanese.profile.request["extra_params"]["lang"] == "en"
+
+
+def test_an_older_canary_gets_no_newer_field_of_a_profile():
+    assert not {"languageField", "longestSeconds"} & config().to_json()["profile"].keys()

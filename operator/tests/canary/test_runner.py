@@ -93,3 +93,11 @@ def test_the_best_concurrency_is_below_the_first_gap_or_fault():
     assert best([one, two, gappy]) == 2
     assert best([one, wrong, two]) == 1
     assert best([wrong]) is None
+
+
+@pytest.mark.parametrize(("settings", "noted"), [({}, True), ({"longText": False}, False)])
+async def test_a_report_says_when_the_model_was_spared_the_long_text(monkeypatch, settings, noted):
+    monkeypatch.setattr(runner, "BatchRunner", lambda *_: Script({}))
+    profile = {"sampleRate": 24000, "channels": 1, "reference": "required", "longestSeconds": 30}
+    report = await runner.run_canary(CanaryConfig(url="", model_name="m", profile=profile, settings=settings))
+    assert report.notes == ["No long text was asked: this model is good for 30 s of speech in one request."] * noted
