@@ -128,10 +128,112 @@ spec:
                         required:
                         - claimName
                         type: object
+                      s3:
+                        description: A folder in a bucket. Pods keep to the files that passed the canary.
+                        properties:
+                          uri:
+                            description: The bucket and the folder, such as s3://models/narrator.
+                            maxLength: 1024
+                            pattern: ^s3://[A-Za-z0-9][-A-Za-z0-9_.]{1,254}(/.*)?$
+                            type: string
+                          endpoint:
+                            description: The store's URL, with http:// or https://. The default is AWS.
+                            maxLength: 512
+                            pattern: ^https?://([A-Za-z0-9]([-A-Za-z0-9.]*[A-Za-z0-9])?|\[[0-9a-fA-F:]+\])(:[0-9]{1,5})?(/[^\s?#@]*)?$
+                            type: string
+                          region:
+                            description: The bucket's region. The default is the pod's AWS_REGION, or us-east-1.
+                            maxLength: 63
+                            pattern: ^[A-Za-z0-9]([-A-Za-z0-9]*[A-Za-z0-9])?$
+                            type: string
+                          credentialsSecretRef:
+                            description: 'A Secret with AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and optionally
+                              AWS_SESSION_TOKEN. The default is the
+
+                              identity of the pod''s service account.'
+                            properties:
+                              name:
+                                description: The object's name.
+                                maxLength: 253
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                type: string
+                            required:
+                            - name
+                            type: object
+                          caConfigMapRef:
+                            description: PEM certificates to trust for the store, in place of the public authorities.
+                            properties:
+                              name:
+                                description: The object's name.
+                                maxLength: 253
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                type: string
+                              key:
+                                description: The key within it.
+                                maxLength: 253
+                                pattern: ^[-._a-zA-Z0-9]+$
+                                type: string
+                            required:
+                            - name
+                            - key
+                            type: object
+                        required:
+                        - uri
+                        type: object
+                      image:
+                        description: A folder in an OCI image.
+                        properties:
+                          reference:
+                            description: Such as registry.example/narrator:3. Pods keep to the digest that passed
+                              the canary.
+                            maxLength: 512
+                            pattern: ^([A-Za-z0-9][-A-Za-z0-9.]*(:[0-9]{1,5})?/)?[a-z0-9]+([._-]+[a-z0-9]+)*(/[a-z0-9]+([._-]+[a-z0-9]+)*)*(:[A-Za-z0-9_][-A-Za-z0-9_.]{0,127})?(@sha256:[0-9a-f]{64})?$
+                            type: string
+                          path:
+                            description: The checkpoint's folder in the image, such as /models. The default is the
+                              root.
+                            maxLength: 1024
+                            minLength: 1
+                            type: string
+                          pullSecretRef:
+                            description: A Secret of type kubernetes.io/dockerconfigjson.
+                            properties:
+                              name:
+                                description: The object's name.
+                                maxLength: 253
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                type: string
+                            required:
+                            - name
+                            type: object
+                          caConfigMapRef:
+                            description: PEM certificates to trust for the registry, in place of the public authorities.
+                            properties:
+                              name:
+                                description: The object's name.
+                                maxLength: 253
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                type: string
+                              key:
+                                description: The key within it.
+                                maxLength: 253
+                                pattern: ^[-._a-zA-Z0-9]+$
+                                type: string
+                            required:
+                            - name
+                            - key
+                            type: object
+                          plainHTTP:
+                            description: Whether the registry is reached without TLS.
+                            type: boolean
+                        required:
+                        - reference
+                        type: object
                     type: object
                     x-kubernetes-validations:
-                    - message: set exactly one of hub and persistentVolumeClaim
-                      rule: has(self.hub) != has(self.persistentVolumeClaim)
+                    - message: set exactly one of hub, persistentVolumeClaim, s3 and image
+                      rule: '[has(self.hub), has(self.persistentVolumeClaim), has(self.s3), has(self.image)].exists_one(set,
+                        set)'
                 required:
                 - variant
                 type: object
@@ -513,7 +615,8 @@ spec:
                           - key
                           type: object
                         path:
-                          description: A clip on the model's volume, relative to the checkpoint's folder.
+                          description: A clip in the model's claim, bucket or image, relative to the checkpoint's
+                            folder.
                           maxLength: 1024
                           minLength: 1
                           type: string
@@ -1077,7 +1180,8 @@ spec:
                     commits:
                       additionalProperties:
                         type: string
-                      description: By repository, the hub commit that passed the canary.
+                      description: 'What passed the canary: a hub repository''s commit, an image''s digest, or a
+                        hash of a bucket''s files.'
                       type: object
                     gatePod:
                       description: The UID of the pod whose first start the canary checked, in place of its sidecar.

@@ -13,7 +13,9 @@ Verdict = Literal["pass", "fail", "inconclusive"]
 Check = Literal["voice", "language"]
 
 BUILT_IN_LANGUAGES = ("de", "en", "es", "fr", "it", "ja", "ko", "pt", "ru", "zh")
-PINNED_RECOGNISERS = ("openai/whisper-base", "openai/whisper-small", "openai/whisper-large-v3-turbo")
+IMAGE_RECOGNISERS = ("openai/whisper-base", "openai/whisper-small")
+"""Those that the canary's image holds by default."""
+PINNED_RECOGNISERS = (*IMAGE_RECOGNISERS, "openai/whisper-large-v3-turbo")
 # Settings that older canary images do not know.
 _NEWER_SETTINGS = ("warnOnly", "longText", "recogniser")
 

@@ -17,8 +17,10 @@ from tts_operator.api.fields import (
     rules,
     without_stored_default,
 )
+from tts_operator.api.image import ImageSource
 from tts_operator.api.refs import KeyRef
 from tts_operator.api.resources import Resources
+from tts_operator.api.s3 import S3Source
 from tts_operator.api.voice_library import VoiceLibrary
 
 MAX_STAGES = 8
@@ -63,8 +65,8 @@ class ModelSource(Model):
     model_config = ConfigDict(
         json_schema_extra=rules(
             (
-                "has(self.hub) != has(self.persistentVolumeClaim)",
-                "set exactly one of hub and persistentVolumeClaim",
+                "[has(self.hub), has(self.persistentVolumeClaim), has(self.s3), has(self.image)].exists_one(set, set)",
+                "set exactly one of hub, persistentVolumeClaim, s3 and image",
             )
         )
     )
@@ -73,6 +75,10 @@ class ModelSource(Model):
     """A fine-tune or a pinned commit on the model hub."""
     persistent_volume_claim: VolumeSource | None = None
     """Files that are already in the cluster."""
+    s3: S3Source | None = Field(None, alias="s3")
+    """A folder in a bucket. Pods keep to the files that passed the canary."""
+    image: ImageSource | None = None
+    """A folder in an OCI image."""
 
 
 class ModelSpec(Model):
@@ -165,7 +171,7 @@ class VoiceAudio(Model):
     secret_key_ref: KeyRef | None = None
     """A clip in a Secret."""
     path: str | None = Field(None, min_length=1, max_length=1024)
-    """A clip on the model's volume, relative to the checkpoint's folder."""
+    """A clip in the model's claim, bucket or image, relative to the checkpoint's folder."""
 
 
 class VoiceSpec(Model):

@@ -150,7 +150,7 @@ class RevisionStatus(Model):
     images: dict[str, str] = {}
     """By role, the image digest that passed the canary, where the runtime reported one."""
     commits: dict[str, str] = {}
-    """By repository, the hub commit that passed the canary."""
+    """What passed the canary: a hub repository's commit, an image's digest, or a hash of a bucket's files."""
     gate_pod: str | None = None
     """The UID of the pod whose first start the canary checked, in place of its sidecar."""
     checked_as: CheckedAs | None = None

@@ -31,6 +31,8 @@ class SideModel(Model):
     repo: _SideRepo
     files: list[str] = []
     """Globs of the files that it reads. Default: all."""
+    in_model_folder: bool = False
+    """When the engine is given a folder, it looks for these files at the top of that one."""
 
 
 class CardMemory(Model):
@@ -127,6 +129,8 @@ class Recipe(Model):
     """Globs of the files in its repository that the engine reads. Default: all."""
     loads_from_folder: bool = False
     """The engine must be given a folder, and not the hub id."""
+    writes_to_model_folder: bool = False
+    """The engine adds files or links to that folder as it starts."""
     built_in_path: str | None = None
     """Where the image itself holds the model."""
     downloads: list[SideModel] = []

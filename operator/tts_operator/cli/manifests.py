@@ -31,12 +31,16 @@ def register(app: typer.Typer) -> None:
 
 def validate(ctx: typer.Context, files: Files) -> None:
     """Make every check that the operator would make, with no cluster."""
+    from tts_operator.launcher.layout import GATHER, SIDE_MODELS
     from tts_operator.resolve.result import Images
 
-    valid, all_valid = _validate_files(ctx, files, Images())
+    valid, all_valid = validate_files(ctx, files, Images())
     for manifest, resolved in valid:
         pods = ", ".join(_describe(engine) for engine in resolved.engines)
         typer.echo(f"{manifest.title}: valid ({resolved.variant}; {pods})")
+        for model in resolved.source.side_models if resolved.on_claim else ():
+            note = f"{model.repo} comes from the hub unless the claim has {SIDE_MODELS}/{model.repo}. {GATHER}"
+            typer.echo(f"note: {manifest.origin}: {manifest.title}: spec.model.source: {note}", err=True)
     if not all_valid:
         raise typer.Exit(USAGE_ERROR)
 
@@ -55,7 +59,7 @@ def render(
     from tts_operator.resolve.result import Images
 
     images = Images(registry=registry.rstrip("/")) if registry else Images()
-    valid, all_valid = _validate_files(ctx, files, images)
+    valid, all_valid = validate_files(ctx, files, images)
     if not all_valid:
         raise typer.Exit(USAGE_ERROR)
     if engine:
@@ -66,7 +70,7 @@ def render(
     typer.echo(to_yaml(objects), nl=False)
 
 
-def _validate_files(
+def validate_files(
     ctx: typer.Context, files: list[Path], images: "Images"
 ) -> tuple[list[tuple["Manifest", "Resolved"]], bool]:
     """The manifests that can be used, and whether that is all of them. Reasons go to standard error."""

@@ -10,6 +10,7 @@ from tts_operator.cli.context import fail
 
 if TYPE_CHECKING:
     from tts_operator.api.resources import Resources
+    from tts_operator.resolve.result import Images
 
 
 class LogLevel(StrEnum):
@@ -49,19 +50,13 @@ def operator(
 
     from tts_operator.catalog.load import load_catalog
     from tts_operator.errors import CatalogError
-    from tts_operator.resolve.result import Images
 
-    overrides = dict(_pair(item, "=", "--image") for item in image or [])
+    images = image_settings(registry, image, mirror, pull_secret)
     logs.configure(log_level)
     try:
         settings = process.Settings(
             catalog=load_catalog(*recipes or []),
-            images=Images(
-                registry=registry.rstrip("/"),
-                overrides=overrides,
-                mirror=mirror,
-                pull_secrets=tuple(pull_secret or []),
-            ),
+            images=images,
             namespaces=namespace or [],
             max_trials=max_trials,
             canary_resources=_resources(canary_resources) if canary_resources else None,
@@ -73,6 +68,20 @@ def operator(
         raise typer.Exit(asyncio.run(process.run(settings)))
     except (CatalogError, ConfigException, OSError) as error:
         fail(str(error))
+
+
+def image_settings(
+    registry: str, image: list[str] | None, mirror: str, pull_secrets: list[str] | None = None
+) -> "Images":
+    from tts_operator.resolve.result import Images
+
+    overrides = dict(_pair(item, "=", "--image") for item in image or [])
+    return Images(
+        registry=registry.rstrip("/"),
+        overrides=overrides,
+        mirror=mirror.rstrip("/"),
+        pull_secrets=tuple(pull_secrets or []),
+    )
 
 
 def _resources(text: str) -> "Resources":

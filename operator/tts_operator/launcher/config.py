@@ -85,6 +85,14 @@ class Config:
     startup_seconds: float = 1200
     drain_seconds: float = 120
     models: list[Json] = field(default_factory=list)
+    """From the hub, unless they are side models in the folder of `source` or `claim_path`."""
+    source: Json = field(default_factory=dict)
+    """The bucket or image that holds the checkpoint."""
+    claim_path: str = ""
+    model_path: str = ""
+    """Where to link the folder of either."""
+    writable_model: bool = False
+    fetches_in_pod: bool = False
     voices: list[Json] = field(default_factory=list)
     voice_library: Json = field(default_factory=dict)
     """Empty without one. See `render/voice_library.py`."""

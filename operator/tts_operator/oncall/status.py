@@ -70,7 +70,7 @@ def _revisions(status: Status) -> Iterator[tuple[str, str]]:
     for role, name in roles.items():
         if name:
             pins = status.revision(name)
-            commits = [f"{repo}@{commit[:12]}" for repo, commit in pins.commits.items()] if pins else []
+            commits = [_pin(*it) for it in pins.commits.items()] if pins else []
             yield role, "  ".join([name, *commits])
 
 
@@ -125,3 +125,7 @@ def _verdict(title: str, run: CanaryRun | None) -> Iterator[tuple[str, object]]:
     if run.worst and run.verdict != "pass":
         yield "  Asked", run.worst.asked
         yield "  Heard", run.worst.heard or "(nothing)"
+
+
+def _pin(name: str, commit: str) -> str:
+    return f"{name.removesuffix(f'@{commit}')}@{commit.removeprefix('sha256:')[:12]}"

@@ -59,7 +59,7 @@ def _check_grace_period(patch: Json, needed: int, findings: Findings) -> None:
 
 
 def _check_names(patch: Json, resolved: Resolved, findings: Findings) -> None:
-    fetch_step = {fetch.CONTAINER} if resolved.downloads and not resolved.spec.cache else set()
+    fetch_step = {fetch.CONTAINER} if resolved.fetches and not resolved.spec.cache else set()
     containers = {CONTAINER, *(it["name"] for _, it in patch_entries(patch, "containers"))}
     for field, taken in (("containers", fetch_step), ("initContainers", containers | fetch_step), ("volumes", set())):
         for index, entry in patch_entries(patch, field):

@@ -10,6 +10,7 @@ from tts_operator.render import pod
 from tts_operator.render.accelerator import claim_spec, claim_template_name, expected_card
 from tts_operator.render.fetch import fetch_job_template, with_fetch_step
 from tts_operator.render.merge import merge_pod_template
+from tts_operator.render.models import model_settings
 from tts_operator.render.owner import digest
 from tts_operator.render.record import PodKind, RenderedRevision
 from tts_operator.render.voice_library import library_settings, with_library
@@ -69,10 +70,10 @@ def render_revision(name: str, resolved: Resolved, images: Images, launcher: Map
             claims[claim_template_name(config_map, claim)] = json.dumps(claim, separators=(",", ":"))
 
     fetch_template = None
-    if resolved.downloads and spec.cache:
-        fetch_template = json.dumps(fetch_job_template(templates[0], spec), separators=(",", ":"))
-    elif resolved.downloads:
-        templates = [with_fetch_step(template, spec) for template in templates]
+    if resolved.fetches and spec.cache:
+        fetch_template = json.dumps(fetch_job_template(templates[0], spec, images), separators=(",", ":"))
+    elif resolved.fetches:
+        templates = [with_fetch_step(template, spec, images) for template in templates]
     if spec.voice_library:
         templates[0] = with_library(templates[0], spec.voice_library, images)
 
@@ -116,7 +117,7 @@ def _launcher_config(resolved: Resolved, engine: Engine, template: Json) -> Json
         "stages": resolved.stages,
         "startupSeconds": seconds(spec.rollout.startup_timeout),
         "drainSeconds": seconds(spec.rollout.drain_timeout),
-        "models": [{"repo": it.repo, "revision": it.revision, "path": it.path} for it in resolved.downloads],
+        **model_settings(resolved),
         "voices": [{"name": it.name, "text": it.text, "path": voice_path(it, resolved)} for it in voices],
         "speech": {"sampleRate": speech.sample_rate, "channels": speech.channels},
         "warmUpRequest": warm_up_request(speech, resolved.model_name, voices[0].text if voices else None),

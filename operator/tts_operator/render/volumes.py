@@ -11,7 +11,14 @@ _VOICES_DIR = "/etc/tts-voices"
 
 
 def voice_path(voice: VoiceSpec, resolved: Resolved) -> str:
-    return f"{resolved.model_path}/{voice.audio.path}" if voice.audio.path else f"{_VOICES_DIR}/{voice.name}"
+    return f"{resolved.source.path}/{voice.audio.path}" if voice.audio.path else f"{_VOICES_DIR}/{voice.name}"
+
+
+def claim_path(resolved: Resolved) -> str:
+    """Where the checkpoint's claim is mounted. Empty if there is none."""
+    if not resolved.on_claim:
+        return ""
+    return "/checkpoint" if resolved.source.writable else resolved.source.path
 
 
 def volumes_and_mounts(
@@ -40,10 +47,10 @@ def volumes_and_mounts(
         options: Json = {"readOnly": True} | ({"subPath": claim.sub_path} if claim.sub_path else {})
         if claim.claim_name == cache:
             # The kubelet never starts a pod that names one claim in two volumes.
-            add("cache", resolved.model_path, None, **options)
+            add("cache", claim_path(resolved), None, **options)
         else:
             source = {"persistentVolumeClaim": {"claimName": claim.claim_name, "readOnly": True}}
-            add("checkpoint", resolved.model_path, source, **options)
+            add("checkpoint", claim_path(resolved), source, **options)
 
     clips = [
         {kind: {"name": ref.name, "items": [{"key": ref.key, "path": voice.name}]}}

@@ -16,6 +16,7 @@ from tts_operator.render.network import head_service, head_service_name, replica
 from tts_operator.render.owner import Owner
 from tts_operator.render.pod import engine_container
 from tts_operator.render.record import PodKind, RenderedRevision
+from tts_operator.render.security import literal
 
 Sizes = Mapping[int | None, int]
 """Replicas by replica index. Colocated has the one key None. Split has a key for each replica, with 0 or 1."""
@@ -56,10 +57,12 @@ def replica_set(
             engine.setdefault("env", []).insert(0, host)
 
     steps = [it for it in template["spec"].get("initContainers", []) if it["name"] == fetch.CONTAINER]
+    unpinned = engine["image"]
     for container in (engine, *steps):
-        container["image"] = state.images.get(kind.role, container["image"])
+        if container["image"] == unpinned:  # A download from a bucket or a registry has an image of its own.
+            container["image"] = state.images.get(kind.role, unpinned)
         if state.commits:
-            pins = {"name": "TTS_PINNED_COMMITS", "value": json.dumps(state.commits, sort_keys=True)}
+            pins = {"name": "TTS_PINNED_COMMITS", "value": literal(json.dumps(state.commits, sort_keys=True))}
             container.setdefault("env", []).append(pins)
 
     if checker:

@@ -32,6 +32,23 @@ class Download:
     revision: str = "main"
     path: str | None = None
     """Where the engine expects the files, unless it loads them by the repository's name."""
+    files: tuple[str, ...] = ()
+    in_model_folder: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Source:
+    argument: str
+    """What the engine is told to serve."""
+    path: str
+    """Where the checkpoint's folder appears, unless the engine loads it by name."""
+    checkpoint: Download | None
+    """Its place on the hub. With `in_folder`, only `ttsctl gather` goes there."""
+    side_models: list[Download]
+    in_folder: bool
+    """A claim, a bucket or an image holds the checkpoint and the side models."""
+    writable: bool
+    """The engine gets a folder of links, which can take more files."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,8 +92,7 @@ class Resolved:
     variant: str
     """The recipe's name, however the spec spelt it."""
     model_name: str
-    model_path: str
-    """Where a model volume is mounted, or a fine-tune is linked."""
+    source: Source
     speech: SpeechProfile
     built_in_voices: list[str]
     needs_transcript: bool
@@ -84,11 +100,25 @@ class Resolved:
     """Their names, by stage id."""
     aligner: str | None
     """The last of them, when word timestamps are on."""
-    downloads: list[Download]
     engines: list[Engine]
     """One when Colocated. Talker, then codec, when Split. Neither depends on the number of codec pods."""
     private_ports: list[tuple[int, int]] = field(default_factory=list)
     """Split: ranges that only the replica's own pods may reach."""
+
+    @property
+    def downloads(self) -> list[Download]:
+        """What the engine loads by its name on the hub, or gets from there."""
+        checkpoint = None if self.source.in_folder else self.source.checkpoint
+        return [*filter(None, [checkpoint]), *self.source.side_models]
+
+    @property
+    def fetches(self) -> bool:
+        given = self.spec.model.source
+        return bool(self.downloads or (given and (given.s3 or given.image)))
+
+    @property
+    def on_claim(self) -> bool:
+        return bool(self.spec.model.source and self.spec.model.source.persistent_volume_claim)
 
     @property
     def worker_stage(self) -> str | None:

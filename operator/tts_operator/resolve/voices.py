@@ -37,8 +37,8 @@ def _check_clip(spec: Spec, voice: VoiceSpec, where: str, findings: Findings) ->
         findings.refuse(where, "it must name one clip", "set exactly one of configMapKeyRef, secretKeyRef and path")
     if audio.path is not None:
         check_relative_path(audio.path, f"{where}.path", findings)
-        if spec.model.source is None or spec.model.source.persistent_volume_claim is None:
-            fix = "use a ConfigMap or a Secret, or give model.source.persistentVolumeClaim"
+        if spec.model.source is None or spec.model.source.hub:
+            fix = "use a ConfigMap or a Secret, or give model.source a persistentVolumeClaim, s3 or image"
             findings.refuse(f"{where}.path", "the model has no volume to hold it", fix)
 
 

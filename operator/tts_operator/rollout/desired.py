@@ -31,6 +31,8 @@ class DesiredSpec:
     target: RenderedRevision | None
     """What the spec renders to today. None while it is invalid."""
     codec_pods: int = 0
+    on_claim: bool = False
+    """The checkpoint is."""
     rollout: RolloutSpec = field(default_factory=RolloutSpec)
     canary: CanarySpec = field(default_factory=CanarySpec)
     default_canary_resources: Resources | None = None
@@ -85,6 +87,7 @@ def read_spec(
         replicas=spec.get("replicas", 1),
         target=render_revision(metadata["name"], resolved, images, launcher) if resolved else None,
         codec_pods=codec_pods(resolved) if resolved else 0,
+        on_claim=bool(resolved and resolved.on_claim),
         # These still apply to the stable revision while another part of the spec is invalid.
         rollout=resolved.spec.rollout if resolved else _section(RolloutSpec, spec.get("rollout")),
         canary=resolved.spec.canary if resolved else _section(CanarySpec, spec.get("canary")),

@@ -19,6 +19,7 @@ _WAITING = {
     "CreateContainerConfigError": (Reason.CONTAINER_CONFIG_ERROR, True),
     "CreateContainerError": (Reason.CONTAINER_CONFIG_ERROR, True),
 }
+_MAY_PASS = (Reason.HUB_UNREACHABLE, Reason.SOURCE_UNREACHABLE, Reason.DOWNLOAD_INTERRUPTED)
 _LAUNCHER_REASONS = [reason.value for reason in launcher.Reason]
 # The kubelet's words when it evicts a pod for its own ephemeral-storage or emptyDir limit.
 _OWN_LIMIT = re.compile(r"exceeds the (total )?limit|exceeded its local ephemeral storage limit")
@@ -113,7 +114,7 @@ def _of_exit(name: str, ended: Json) -> Failure:
         # A launcher that was killed has redacted nothing: the message is then the raw end of the log.
         return Failure(Reason.OUT_OF_MEMORY, f"container {name} went over its memory limit{evidence if reason else ''}")
     if reason:
-        return Failure(reason, message, transient=reason is Reason.HUB_UNREACHABLE)
+        return Failure(reason, message, transient=reason in _MAY_PASS)
     # Another container's message, the end of a log, or the plain text of a revision with an earlier launcher.
     return Failure(Reason.CRASHED, f"container {name} exited with {ended.get('exitCode')}{evidence}")
 

@@ -11,6 +11,7 @@ from tts_operator.rollout.conditions import MAX_MESSAGE, conditions, ready_event
 from tts_operator.rollout.effects import Effects
 from tts_operator.rollout.pod_checks import PodChecks
 from tts_operator.rollout.progress import overall_progress
+from tts_operator.rollout.side_models import hub_warnings
 from tts_operator.rollout.sizing import Sizing
 from tts_operator.rollout.snapshot import Snapshot
 from tts_operator.rollout.state import RolloutState, in_use, spec_has_passed, to_status, verified
@@ -32,7 +33,7 @@ def compute_status(
     names = {revision.name for revision in in_use(state)}
     last_canary = step.canary_run or seen.status.last_canary
     library = library_status(state, seen)
-    warnings = [*checks.warnings, *library_warnings(library), *seen.spec.warnings]
+    warnings = [*checks.warnings, *hub_warnings(state, seen), *library_warnings(library), *seen.spec.warnings]
     status = Status(
         **to_status(state),
         observed_generation=seen.spec.generation,

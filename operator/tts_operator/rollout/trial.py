@@ -33,7 +33,13 @@ from tts_operator.rollout.state import (
 
 _RETRY_DELAY_SECONDS = 10
 _WAKE_SECONDS = 60
-_FINAL_FETCH_FAILURES = (Reason.HUB_UNAUTHORIZED, Reason.MODEL_NOT_FOUND, Reason.CACHE_FULL)
+_FINAL_FETCH_FAILURES = (
+    Reason.HUB_UNAUTHORIZED,
+    Reason.SOURCE_UNAUTHORIZED,
+    Reason.MODEL_NOT_FOUND,
+    Reason.DOWNLOAD_CORRUPT,
+    Reason.CACHE_FULL,
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -223,6 +229,11 @@ def _verify(state: Verifying, revision: RenderedRevision, seen: Snapshot) -> Out
     trial, replica = state.trial, _whole_replica(state.candidate, seen)
     if not (replica and replica.head):
         return None
+    fetched = [commits for pod in replica.pods if (commits := fetched_commits(pod))]
+    if any(commits != fetched[0] for commits in fetched):
+        # Only one set of files can be pinned, and the canary would have checked two.
+        message = "its model changed while its pods were downloading it. Run `ttsctl retry`, or add a cache."
+        return Failed(Failure(Reason.SOURCE_CHANGED, message))
     uids = sorted(pod.uid for pod in replica.pods)
     name = jobs.job_name(seen, "canary", uids, seen.spec.canary_inputs, trial.since, trial.attempt)
     # A run that has begun counts even if its load makes a pod unready.

@@ -4,13 +4,6 @@ import codecs
 import hashlib
 from pathlib import Path
 
-_LITTER = {".ds_store", "thumbs.db", "desktop.ini", "__macosx", ".git", ".cache", "lost+found"}
-
-
-def is_litter(name: str) -> bool:
-    """What file managers, git and the hub client leave in a folder."""
-    return any(part.lower() in _LITTER or part.startswith("._") for part in name.split("/"))
-
 
 def is_within(name: str) -> bool:
     """Whether a relative name stays in its folder, and has only this spelling."""

@@ -20,8 +20,9 @@ from tts_operator.api.access import CA_FILE
 from tts_operator.api.base import Json
 from tts_operator.api.s3 import S3Source
 from tts_operator.launcher.config import Failure, Reason, excerpt, log
+from tts_operator.launcher.layout import is_litter
 from tts_operator.sources import transfer
-from tts_operator.sources.files import hex_digest, is_litter, is_within, read_text
+from tts_operator.sources.files import hex_digest, is_within, read_text
 
 MAX_OBJECTS = 20_000
 _KEYS = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY")
@@ -179,8 +180,7 @@ class Bucket:
             return Failure(f"The store has no {what} ({code}). Check uri and endpoint.", Reason.MODEL_NOT_FOUND)
         if status == 412:
             return _changed(what)
-        reason = Reason.SOURCE_UNREACHABLE if status in (408, 429) or status >= 500 else Reason.FETCH_FAILED
-        return Failure(f"The store answered HTTP {status} ({code}) for {what}.", reason)
+        return Failure(f"The store answered HTTP {status} ({code}) for {what}.", transfer.reason_of(status))
 
 
 def _changed(what: str) -> Failure:

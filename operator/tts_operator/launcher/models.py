@@ -1,0 +1,50 @@
+"""The models as the engine sees them."""
+
+import hashlib
+import os
+import shutil
+from pathlib import Path
+
+from . import layout
+from .cache import Cached, hub_folder, link
+from .config import Config
+
+
+def environment(config: Config) -> dict[str, str]:
+    """The engine's variables, with a private hub cache in which each name leads to its pinned files."""
+    view = config.scratch / "hub"
+    shutil.rmtree(view, ignore_errors=True)
+    checkpoint, path = layout.source_folder(config), config.model_path
+    added: dict[str, Path] = {}
+    for model in config.models:
+        cached = Cached(config, model)
+        if snapshot := layout.side_model_folder(config, model):
+            commit = hashlib.sha256(str(snapshot).encode()).hexdigest()[:40]  # The hub client expects this form.
+        else:
+            commit = cached.whole_commit()
+            snapshot = cached.snapshot(commit)
+        folder = view / hub_folder(cached.repo)
+        link(folder / "snapshots" / commit, snapshot)
+        for branch in ("main", cached.asked):
+            (folder / "refs" / branch).parent.mkdir(parents=True, exist_ok=True)
+            (folder / "refs" / branch).write_text(commit)
+        if model.get("path"):
+            checkpoint, path = snapshot, model["path"]
+        if model.get("inModelFolder"):
+            added |= {name: snapshot / name for name in layout.files_in(snapshot, cached.files)}
+    if checkpoint and path:
+        target = config.root / path.lstrip("/")
+        if config.writable_model:
+            checkpoint = _writable_copy(checkpoint, added, config.scratch / "model" / target.name)
+        link(target, checkpoint)
+    env = {"HF_HUB_OFFLINE": "1", "PYTHONUNBUFFERED": "1", **os.environ}
+    return {**env, "HF_HUB_CACHE": str(view)} if config.models else env
+
+
+def _writable_copy(checkpoint: Path, added: dict[str, Path], copy: Path) -> Path:
+    """Real folders, with a link for each file. The checkpoint's own file wins over a side model's."""
+    shutil.rmtree(copy, ignore_errors=True)
+    own = {str(it.relative_to(checkpoint)): it for it in checkpoint.rglob("*") if it.is_file() or it.is_symlink()}
+    for name, file in (added | own).items():
+        link(copy / name, file)
+    return copy
