@@ -8,15 +8,20 @@ A package can be left out only if all that ask for it are in requirements.txt.
 
 import subprocess
 import sys
+from collections.abc import Iterable
 from importlib import invalidate_caches, metadata
 from pathlib import Path
 
 from packaging.requirements import Requirement
 
 
+def _applies(need: Requirement, extras: Iterable[str] = ()) -> bool:
+    return not need.marker or any(need.marker.evaluate({"extra": extra}) for extra in ("", *extras))
+
+
 def read_pins(path: Path) -> list[Requirement]:
     lines = (line.partition("#")[0].strip() for line in path.read_text().splitlines())
-    return [Requirement(line) for line in lines if line]
+    return [pin for pin in map(Requirement, filter(None, lines)) if _applies(pin)]
 
 
 def mismatches(pins: list[Requirement]) -> list[str]:
@@ -34,11 +39,12 @@ def mismatches(pins: list[Requirement]) -> list[str]:
 
 
 def dependencies(pins: list[Requirement], left_out: list[str]) -> list[str]:
-    needs = (Requirement(text) for pin in pins for text in metadata.requires(pin.name) or [])
-    applicable = (need for need in needs if not need.marker or need.marker.evaluate({"extra": ""}))
+    needs = ((Requirement(text), pin.extras) for pin in pins for text in metadata.requires(pin.name) or [])
+    applicable = (need for need, extras in needs if _applies(need, extras))
     # Given a pinned package again, pip would install all of its dependencies.
     skipped = {*left_out, *(pin.name for pin in pins)}
-    return [str(need) for need in applicable if need.name not in skipped or need.extras]
+    # Without the marker, since pip would take one that names an extra for false.
+    return [str(need).partition(";")[0] for need in applicable if need.name not in skipped or need.extras]
 
 
 def _present(names: list[str]) -> set[str]:

@@ -1,5 +1,6 @@
-# These three are all that the piper variants and NVIDIA's cards need. The others take gigabytes:
-# omni-cpu, cuda, rocm, ascend-310p, ascend-910b, easymagpie. `faulty`, for the demo and the tests, goes after `cpu`.
+# These three are all that the piper variants, and most models on NVIDIA's cards, need. The others take gigabytes:
+# omni-cpu, cuda, cuda-models, rocm, ascend-310p, ascend-910b, easymagpie.
+# `faulty`, for the demo and the tests, goes after `cpu`.
 IMAGES ?= operator canary cpu
 BUILDER ?= $(firstword $(shell command -v docker; command -v podman; command -v buildah) docker)
 BUILD_FLAGS ?=
@@ -14,7 +15,7 @@ images: $(IMAGES:%=image-%) ## Build IMAGES for REGISTRY with docker, podman or 
 
 push: $(IMAGES:%=push-%) ## Push IMAGES to REGISTRY
 
-test-images: venv ## Build each serving Dockerfile on a stand-in for its vendor's base; ONLY=rocm for one
+test-images: venv upstream ## Build each serving Dockerfile on a stand-in for its vendor's base; ONLY=rocm for one
 	$(BIN)/pytest -v --durations=0 --durations-min=10 e2e/images -k '$(ONLY)'
 
 image-%: FORCE

@@ -8,9 +8,11 @@ UPSTREAM_INSTALL = $(BIN)/uv pip install --quiet --python $(UPSTREAM)/bin/python
 # Mooncake links against these, even over TCP.
 UPSTREAM_LIBRARIES := libcurl4 libibverbs1 libnuma1
 
-.PHONY: test-upstream lock-upstream upstream-libraries
+.PHONY: upstream test-upstream lock-upstream upstream-libraries
 
-test-upstream: venv upstream-libraries $(UPSTREAM_READY) ## Rendered configs and requests through vLLM-Omni's own code
+upstream: upstream-libraries $(UPSTREAM_READY)
+
+test-upstream: venv upstream ## Rendered configs and requests through vLLM-Omni's own code
 	PYTHONPATH=operator:images/omni-cpu:. $(UPSTREAM)/bin/python -m pytest -q e2e/upstream
 
 upstream-libraries:

@@ -3,6 +3,7 @@ name: GB200
 extends: B200
 memoryGiB: 184
 mostPerNode: 4
+processor: arm64
 deviceNames: [GB200]
 nodeLabels:
   nvidia.com/gpu.product: [NVIDIA-GB200]

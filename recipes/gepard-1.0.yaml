@@ -8,6 +8,8 @@ licence:
   note: Its codec is under the NVIDIA Open Model License.
 downloads: [{repo: nvidia/nemo-nano-codec-22khz-1.89kbps-21.5fps, files: ["*.nemo"]}]
 pipeline: gepard
+image: cuda-models
+packages: [nemo-toolkit]
 platforms: [cuda]
 needs: {dtypes: [bfloat16]}
 trustRemoteCode: true

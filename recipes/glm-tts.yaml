@@ -5,6 +5,8 @@ hubId: zai-org/GLM-TTS
 licence: {name: MIT, commercialUse: allowed}
 downloads: [{repo: FunAudioLLM/CosyVoice-300M, files: [campplus.onnx]}]
 pipeline: glm_tts
+image: cuda-models
+packages: [emoji, inflect, wetextprocessing]
 platforms: [cuda]
 trustRemoteCode: true
 # The API process runs the speech tokenizer on reference audio.

@@ -10,6 +10,10 @@ downloads:
   - {repo: funasr/campplus, files: [campplus_cn_common.bin]}
   - {repo: nvidia/bigvgan_v2_22khz_80band_256x, files: [config.json, bigvgan_generator.pt]}
 pipeline: indextts2_5
+image: cuda-models
+packages: [fugashi, unidic-lite, wetextprocessing]
+# WeTextProcessing has no build for Arm, and the engine cannot do without it here.
+needs: {processor: amd64}
 languages: [ar, en, es, ja, yue, zh]
 speech:
   # The adapter ignores `language`, and takes a text for Chinese unless it is told otherwise here.

@@ -4,6 +4,8 @@ description: Clones a voice, or makes one from a description in the text. 2B, in
 hubId: openbmb/VoxCPM2
 licence: {name: Apache-2.0, commercialUse: allowed}
 pipeline: voxcpm2
+image: cuda-models
+packages: [voxcpm]
 platforms: [cuda]
 needs: {dtypes: [bfloat16]}
 trustRemoteCode: true

@@ -20,6 +20,7 @@ jobs:
           - {image: cpu, platforms: "linux/amd64,linux/arm64"}
           - {image: omni-cpu, platforms: linux/amd64}
           - {image: cuda, platforms: "linux/amd64,linux/arm64"}
+          - {image: cuda-models, platforms: "linux/amd64,linux/arm64"}
           - {image: rocm, platforms: linux/amd64}
           - {image: ascend-310p, platforms: "linux/amd64,linux/arm64"}
           - {image: ascend-910b, platforms: "linux/amd64,linux/arm64"}

@@ -1,7 +1,7 @@
 # Where `make images push REGISTRY=...` put the images. Each is <registry>/<name>:<appVersion>.
 registry: ""
 # Whole references, by tag or digest, for single images: operator, canary, cpu, omni-cpu, cuda,
-# rocm, ascend-310p, ascend-910b and easymagpie.
+# cuda-models, rocm, ascend-310p, ascend-910b and easymagpie.
 images: {}
 # A prefix for third-party images, such as upstream's stock vLLM-Omni, at sites with their own mirror.
 mirror: ""

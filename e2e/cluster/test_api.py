@@ -28,6 +28,8 @@ SHARED_MEMORY = [{"from": "talker", "to": "codec", "type": "SharedMemory"}]
         ("narrator", piper(rollout={"maxSurge": -1}), "spec.rollout.maxSurge"),
         ("narrator", piper(topology="Split", connectors=SHARED_MEMORY), "cannot join two pods"),
         ("narrator", piper(stages={"codec": {"hardware": "H100"}}), "or use Split"),
+        ("narrator", piper(stages={"vocoder": {"hardware": "H100"}}), "or use Split"),
+        ("narrator", piper(stages={"vocoder": {"maxNumSeq": 1}}), 'unknown field "spec.stages.vocoder.maxNumSeq"'),
         ("narrator", piper(model={"variant": "piper-24k-mono", "source": {}}), "exactly one of hub"),
         ("narrator", piper(voices=[{"name": "ada", "audio": {}}]), "exactly one of configMapKeyRef"),
         ("1.5b", piper(), "must start with a letter"),

@@ -37,11 +37,14 @@ _TORCH_NPU = ("torch-npu", "2.10.0.post7", "torch_npu")
 _FOLDERS = {"mooncake-": "mooncake", "opencv-python-headless": "cv2"}
 _CUDA_ONLY = ("nvidia-", "cuda-")
 
+_OMNI_ON_CUDA = Vendor(
+    ("vllm==0.30.0", "vllm-omni==0.30.0", "nixl==1.4.1", "mooncake-transfer-engine-cuda13>=0.3.12"),
+    sources=("vllm", "vllm-omni"),
+)
+
 VENDORS = {
-    "cuda": Vendor(
-        ("vllm==0.30.0", "vllm-omni==0.30.0", "nixl==1.4.1", "mooncake-transfer-engine-cuda13>=0.3.12"),
-        sources=("vllm", "vllm-omni"),
-    ),
+    "cuda": _OMNI_ON_CUDA,
+    "cuda-models": _OMNI_ON_CUDA,
     "rocm": Vendor(
         ("-r rocm.txt", "torch==2.12.*", "torchvision", "torchaudio"),
         own_builds=(("amd-mori", "1.1.0", "mori"),),

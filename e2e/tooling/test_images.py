@@ -11,7 +11,9 @@ import yaml
 
 from e2e.lab import tool
 from e2e.lab.paths import REPO
+from images.install import read_pins
 from tts_operator import __version__
+from tts_operator.catalog.load import load_catalog
 
 FOLDERS = sorted(path.parent.name for path in REPO.glob("images/*/Dockerfile"))
 
@@ -40,6 +42,14 @@ def test_a_tag_publishes_every_image():
     assert sorted(cell["image"] for cell in workflow["jobs"]["push"]["strategy"]["matrix"]["include"]) == FOLDERS
 
 
+def test_each_recipes_image_has_its_packages():
+    needing = [recipe for recipe in load_catalog().recipes.values() if recipe.packages]
+    for recipe in needing:
+        pins = read_pins(REPO / "images" / recipe.image / "requirements.txt")
+        assert set(recipe.packages) <= {pin.name for pin in pins}, recipe.name
+    assert needing
+
+
 def test_make_builds_and_pushes_under_the_name_that_the_operator_expects():
     _, commands = make("images", "push", "REGISTRY=example.com/tts/", "IMAGES=rocm")
     reference = f"example.com/tts/rocm:{__version__}"
@@ -64,6 +74,8 @@ def vendor_image(tmp_path_factory):
         ("torch", "2.13.0"),
         ("small", "1.0", "torch"),
         ("omni", "0.30.0", "small", "cuda-only==1", 'absent; extra == "dev"'),
+        ("kit", "1.0", 'voice; extra == "tts"', 'absent; extra == "asr"'),
+        ("voice", "1.0"),
         ("greedy", "1.0", "torch>=2.13"),
         ("tts", "1.0", "whisper"),
         ("whisper", "1.0", "triton"),
@@ -100,6 +112,12 @@ def test_a_build_adds_dependencies_except_those_left_out(vendor_image):
     code, output = install(vendor_image, "torch==2.10.0  # note", "omni==0.30.0", "cuda-only")
     assert code == 0, output
     assert installed(vendor_image) >= {"omni-0.30.0", "small-1.0", "torch-2.10.0+vendor"}
+
+
+def test_a_build_follows_extras_and_markers(vendor_image):
+    code, output = install(vendor_image, "torch==2.10.0", 'kit[tts]==1.0\nabsent==1; platform_machine == "vax"')
+    assert code == 0, output
+    assert installed(vendor_image) >= {"kit-1.0", "voice-1.0"}
 
 
 def test_a_build_on_the_wrong_base_fails_and_says_why(vendor_image):

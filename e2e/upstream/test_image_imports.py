@@ -78,7 +78,9 @@ def test_mended_it_tells_a_310p_from_a_910b(site):
 
 
 def test_vllm_omni_finds_its_names_in_vllm_on_rocm_and_so_on_the_others():
-    releases = {(pinned(image, "vllm-omni"), pinned(image, "vllm")) for image in ("rocm", "cuda", *ASCEND)}
+    releases = {
+        (pinned(image, "vllm-omni"), pinned(image, "vllm")) for image in ("rocm", "cuda", "cuda-models", *ASCEND)
+    }
     assert len(releases) == 1, "check each pair"
     assert imports.missing(package("rocm", "vllm-omni"), providers("rocm", "vllm")) == {}
 

@@ -26,6 +26,8 @@ def pins(image):
     [
         ("cuda", "x86_64"),
         ("cuda", "aarch64"),
+        ("cuda-models", "x86_64"),
+        ("cuda-models", "aarch64"),
         ("rocm", "x86_64"),
         # On x86-64, torch-npu wants a build of torch that is only on PyTorch's own index.
         ("ascend-310p", "aarch64"),

@@ -14,6 +14,7 @@ from tts_operator.catalog.nodes import DraDriver, Mig, NodeRequirement, PartLabe
 from tts_operator.catalog.rules import Tuning
 
 Platform = Literal["cuda", "rocm", "npu", "cpu"]
+Processor = Literal["amd64", "arm64"]
 _Id = Annotated[int, Field(ge=1, lt=2**31)]
 _LONGEST_LABEL_VALUE = 63
 
@@ -41,6 +42,8 @@ class Hardware(Model):
     memory_gib: float | None = Field(None, gt=0, le=4096, alias="memoryGiB")
     """The memory of one card that a process can use."""
     most_per_node: int = Field(8, ge=1)
+    processor: Processor | None = None
+    """Of its hosts, where they all have the same."""
     image: str
     """The project's serving image, by its folder in `images/`."""
     stock_image: str | None = None

@@ -9,7 +9,7 @@ from tts_operator.api.canary import SpeechProfile
 from tts_operator.api.fields import HubRepo
 from tts_operator.api.spec import MAX_STAGES, ConnectorType, Runner, StageName
 from tts_operator.catalog.engine import StageKind
-from tts_operator.catalog.hardware import Hardware, Platform, card_key
+from tts_operator.catalog.hardware import Hardware, Platform, Processor, card_key
 from tts_operator.catalog.rules import Rule, Tuning
 
 
@@ -84,6 +84,7 @@ class Needs(Model):
 
     dtypes: list[str] = []
     kernels: list[str] = []
+    processor: Processor | None = None
 
 
 class Gapless(Model):
@@ -143,7 +144,7 @@ class Recipe(Model):
     image: str | None = None
     """An image of its own: a folder in `images/`, or a whole reference."""
     packages: list[str] = []
-    """Python distributions that it needs and that upstream's image lacks."""
+    """Python distributions that it needs and that upstream's image lacks. Its `image` must have them."""
     runners: list[Runner] = Field(["v1"], min_length=1)
     """In order of preference."""
     trust_remote_code: bool = False
@@ -215,6 +216,8 @@ class Recipe(Model):
             return ""
         lacking = [it for it in self.needs.dtypes if it not in card.dtypes]
         lacking += [f"{it} kernels" for it in self.needs.kernels if it not in card.kernels]
+        if self.needs.processor and card.processor not in (None, self.needs.processor):
+            lacking.append(f"{self.needs.processor} host")
         return " and no ".join(lacking) or None
 
     @property

@@ -71,6 +71,12 @@ def has_default_image(spec: Spec, recipe: Recipe, hardware: Hardware, images: Im
     return not (spec.image or recipe.image or hardware.image in images.overrides or _is_reference(hardware.image))
 
 
+def check_packages(spec: Spec, recipe: Recipe, hardware: Hardware, images: Images, findings: Findings) -> None:
+    if recipe.packages and has_default_image(spec, recipe, hardware, images):
+        cause = f"{recipe.name} needs {', '.join(recipe.packages)}, which the default image of {hardware.name} lacks"
+        findings.refuse("spec.image", cause, "name an image that has it, here or in the recipe")
+
+
 def _is_reference(name: str) -> bool:
     return "/" in name or ":" in name
 
@@ -81,8 +87,8 @@ def image(spec: Spec, recipe: Recipe, hardware: Hardware, links: list[Link], ima
     name = recipe.image or hardware.image
     if _is_reference(name):
         return name
-    # Upstream's image lacks some models' packages, and is not known to hold the network connectors'.
-    plain = not (recipe.image or recipe.packages) and all(link.transport.reach == "pod" for link in links)
+    # Upstream's image is not known to hold the network connectors' packages.
+    plain = recipe.image is None and all(link.transport.reach == "pod" for link in links)
     if plain and hardware.stock_image and name not in images.overrides:
         return f"{images.mirror.rstrip('/')}/{hardware.stock_image}".removeprefix("/")
     return images.own(name)

@@ -13,7 +13,7 @@ from tts_operator.resolve.deploy_config import deploy_config
 from tts_operator.resolve.document import read_spec
 from tts_operator.resolve.findings import Findings, Problem
 from tts_operator.resolve.memory import fit_memory, match_streams
-from tts_operator.resolve.placement import check_devices, has_default_image, image, placement
+from tts_operator.resolve.placement import check_devices, check_packages, has_default_image, image, placement
 from tts_operator.resolve.result import Engine, Images, Resolution, Resolved, Role
 from tts_operator.resolve.serving_checks import check_serving, check_start_time, check_text_survives
 from tts_operator.resolve.source import plan_source
@@ -67,6 +67,7 @@ def _resolve(spec: Spec, recipe: Recipe, catalog: Catalog, images: Images, findi
     check_text_survives(spec, recipe, findings)
     stages = plan_stages(spec, recipe, catalog, findings)
     pods = _fitted_pods(spec, recipe, stages, findings)
+    check_packages(spec, recipe, stages[0].hardware, images, findings)
     links = plan_links(spec, recipe, stages, catalog.engine, findings)
     runner = choose_runner(spec, recipe, stages, links, findings)
     if findings.problems:
