@@ -1,4 +1,5 @@
 import re
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
@@ -15,7 +16,9 @@ from tts_operator.errors import ApiError
 from tts_operator.oncall.doctor import Facts, diagnose, gather_facts
 from tts_operator.resolve.fitting import with_defaults
 
-CATALOG = load_catalog()
+BUILT_IN = load_catalog()
+# Every screen searches each recipe's smallest share. These have all the cases that a screen can show.
+CATALOG = replace(BUILT_IN, recipes={name: BUILT_IN.recipes[name] for name in BUILT_IN.engine.first_recipes})
 SMALL = "qwen3-tts-0.6b-customvoice"
 
 
@@ -35,12 +38,12 @@ def screen(facts, catalog=CATALOG):
     return " ".join(" ".join(lines(facts, catalog)).split())
 
 
-def rows(*nodes):
+def rows(*nodes, catalog=CATALOG):
     """The cells for each card and recipe."""
     found, card = {}, None
-    for cells in (re.split(" {2,}", line.strip()) for line in lines(Facts(True, list(nodes), []), width=100)):
+    for cells in (re.split(" {2,}", line.strip()) for line in lines(Facts(True, list(nodes), []), catalog, 100)):
         card = cells[0].removeprefix("RECIPE ON ") if cells[0].startswith("RECIPE ON") else card
-        if card and cells[0] in CATALOG.recipes:
+        if card and cells[0] in catalog.recipes:
             found[card, cells[0]] = cells[1:]
     return found
 
@@ -155,19 +158,19 @@ async def test_only_nodes_must_be_readable():
 
 
 def test_the_smallest_allocations_are_the_smallest_that_resolve():
-    found = rows(node("a", H100), node("b", samples.L4))
+    found = rows(node("a", H100), node("b", samples.L4), catalog=BUILT_IN)
     assert {("H100", SMALL), ("L4", SMALL), ("H100", "moss-tts")} <= found.keys()
     for (name, variant), (on_slice, on_share, whole, on_offer) in found.items():
-        card, recipe = CATALOG.card(name), CATALOG.recipes[variant]
+        card, recipe = CATALOG.card(name), BUILT_IN.recipes[variant]
         assert on_offer == whole
         if on_share != "-":
             gib = int(on_share.split()[0])
             fits, less = (Allocation(shared=SharedAllocation(memory_gib=it)) for it in (gib, gib - 1))
-            talker = yaml.safe_load(with_defaults(recipe, card, CATALOG, fits).engines[0].deploy_config)["stages"][0]
+            talker = yaml.safe_load(with_defaults(recipe, card, BUILT_IN, fits).engines[0].deploy_config)["stages"][0]
             assert on_share == f"{gib} GiB ({talker['max_num_seqs']})"
-            assert not with_defaults(recipe, card, CATALOG, less)
+            assert not with_defaults(recipe, card, BUILT_IN, less)
         profiles = set(card.mig_profiles).difference(*card.mig_profiles_of.values())
-        fitting = [it for it in profiles if with_defaults(recipe, card, CATALOG, Allocation(mig=it))]
+        fitting = [it for it in profiles if with_defaults(recipe, card, BUILT_IN, Allocation(mig=it))]
         assert card.mig_profiles.get(on_slice.split()[0]) == min(map(card.mig_profiles.get, fitting), default=None)
 
 
