@@ -6,7 +6,7 @@ licence: {name: NVIDIA OneWay Noncommercial License, commercialUse: forbidden}
 # The talker's weights are shards of the full checkpoint, which the engine links into the talker's folder.
 files: [config.json, "audex_causal_speech_decoder/*", "checkpoint_folder_audiogen/*",
   "checkpoint_folder_full/model-*.safetensors"]
-loadsFromFolder: true
+writesToModelFolder: true
 pipeline: audex_tts
 platforms: [cuda]
 needs: {dtypes: [bfloat16]}

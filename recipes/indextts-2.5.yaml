@@ -7,7 +7,7 @@ hubId: IndexTeam/IndexTTS-2.5
 loadsFromFolder: true
 downloads:
   - {repo: facebook/w2v-bert-2.0, files: [config.json, preprocessor_config.json, model.safetensors]}
-  - {repo: funasr/campplus, files: [campplus_cn_common.bin]}
+  - {repo: funasr/campplus, files: [campplus_cn_common.bin], inModelFolder: true}
   - {repo: nvidia/bigvgan_v2_22khz_80band_256x, files: [config.json, bigvgan_generator.pt]}
 pipeline: indextts2_5
 image: cuda-models

@@ -8,7 +8,7 @@ licence:
   note: Over 100 million monthly users, or RMB 1 billion of revenue, needs a further licence.
 downloads:
   - {repo: facebook/w2v-bert-2.0, files: [config.json, preprocessor_config.json, model.safetensors]}
-  - {repo: funasr/campplus, files: [campplus_cn_common.bin]}
+  - {repo: funasr/campplus, files: [campplus_cn_common.bin], inModelFolder: true}
   - {repo: nvidia/bigvgan_v2_22khz_80band_256x, files: [config.json, bigvgan_generator.pt]}
   - {repo: amphion/MaskGCT, files: [semantic_codec/model.safetensors]}
   - {repo: gpt2, files: [config.json, merges.txt, tokenizer.json, tokenizer_config.json, vocab.json]}

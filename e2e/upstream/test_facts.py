@@ -7,6 +7,7 @@ from fnmatch import fnmatch
 from functools import cache
 
 import pytest
+import torch
 from vllm_omni.config.pipeline_registry import OMNI_PIPELINES
 from vllm_omni.entrypoints.openai.tts_adapters import all_tts_model_types, detect_tts_model_type
 from vllm_omni.model_executor.models.audex import checkpoint as audex
@@ -193,6 +194,28 @@ def test_audex_fetches_all_that_upstream_would(name):
     # With no index in the cache, upstream asks for every shard that the index could name.
     wanted = [*audex._SNAPSHOT_PROFILE_PATTERNS["tts"], *audex._dedup_shard_patterns("absent/absent")]
     assert sorted(ON_THE_HUB[name].files) == sorted(wanted)
+
+
+def test_audex_writes_to_its_folder(tmp_path):
+    talker, full = tmp_path / "checkpoint_folder_audiogen", tmp_path / "checkpoint_folder_full"
+    talker.mkdir()
+    full.mkdir()
+    (talker / "model.safetensors.index.json").write_text('{"weight_map": {"weight": "shard"}}')
+    (full / "shard").touch()
+    audex.ensure_audiogen_weights(str(talker))
+    assert (talker / "shard").is_symlink()
+    assert ON_THE_HUB["audex-2b"].writes_to_model_folder and ON_THE_HUB["audex-30b-a3b"].writes_to_model_folder
+
+
+@pytest.mark.parametrize("name", ["indextts-2", "indextts-2.5"])
+def test_indextts_finds_its_speaker_encoder_only_in_its_own_folder(name, tmp_path):
+    load_campplus = load("indextts2.preprocess_utils:load_campplus")
+    with pytest.raises(FileNotFoundError, match="missing from local bundle"):
+        load_campplus(str(tmp_path), torch.device("cpu"))
+    for side in ON_THE_HUB[name].downloads:
+        for file in side.files if side.in_model_folder else ():
+            torch.save({}, tmp_path / file)
+    assert load_campplus(str(tmp_path), torch.device("cpu"))
 
 
 def test_the_files_that_upstream_asks_of_a_side_model_are_fetched():
