@@ -63,6 +63,7 @@ chunks:
     decode_cudagraph_batch_sizes: [1, 2]
   required: its pipeline has no code that hands over a whole utterance
   slotForEachStream: true
+  cost: {tokensPerFrame: 16, frames: {codec_chunk_frames: 5}, ramp: codec_chunk_ramp}
   rules:
     codec_chunk_frames: &count {type: integer, min: 1}
     initial_codec_chunk_frames: {type: integer, min: 1, atMost: codec_chunk_frames}

@@ -56,6 +56,8 @@ stages:
       enforce_eager: its convolutions change shape from one chunk to the next
 chunks:
   settings: {codec_chunk_frames: 15, codec_vocab_size: 6561}
+  # Each chunk repeats the codes before it.
+  cost: {tokensPerFrame: 1}
   rules:
     codec_chunk_frames: &count {type: integer, min: 1}
     codec_max_chunk_frames: *count

@@ -52,10 +52,14 @@ stages:
       enable_prefix_caching: false
       enforce_eager: true
       default_sampling_params: {temperature: 0.0, top_k: -1, top_p: 1.0, repetition_penalty: 1.0, max_tokens: 65536}
-    fixed: {enable_prefix_caching: the decoder has no prefix cache}
+    advised: {enable_prefix_caching: the decoder has no prefix cache}
 chunks:
   settings: {codec_chunk_frames: 25, initial_codec_chunk_frames: 4, codec_left_context_frames: 25}
   required: its pipeline has no code that hands over a whole utterance
+  cost:
+    tokensPerFrame: 10
+    frames: {codec_chunk_frames: 25, codec_left_context_frames: 25}
+    unless: fish_speech_tensor_codes
   rules:
     codec_chunk_frames: {type: integer, min: 1}
     initial_codec_chunk_frames: {type: integer, min: 0, atMost: codec_chunk_frames}

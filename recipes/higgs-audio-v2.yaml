@@ -53,6 +53,7 @@ stages:
     fixed: {enable_prefix_caching: the decoder has no prefix cache}
 chunks:
   unsupported: the engine undoes the delay between its codebooks only for a whole utterance
+  cost: {tokensPerFrame: 8}
   rules:
     codec_chunk_frames: {type: integer, min: 1}
     codec_left_context_frames: {type: integer, min: 0}

@@ -60,6 +60,9 @@ chunks:
   gapless:
     settings: {initial_codec_chunk_frames: 8}
     tunedFor: {codec_chunk_frames: 25, initial_codec_chunk_frames: 1}
+  cost:
+    tokensPerFrame: 8
+    frames: {codec_chunk_frames: 25, codec_left_context_frames: 25, codec_right_holdback_frames: 4}
   rules:
     codec_chunk_frames: {type: integer, min: 1}
     initial_codec_chunk_frames: {type: integer, min: 0, atMost: codec_chunk_frames}

@@ -48,6 +48,7 @@ stages:
     memory:
       share: 0.4
       weightsGiB: 3
+      mostGiB: 16
       outsideGiB: 2
       basis: a flow model, BigVGAN and a semantic codec, which upstream's guide fits beside the talker in 24 GB
     host: {memoryMiB: 8192}

@@ -16,3 +16,5 @@ stages:
   talker:
     settings:
       default_sampling_params: {temperature: 1.0, top_k: 50, top_p: 0.95, stop_token_ids: null}
+chunks:
+  cost: {tokensPerFrame: 16}

@@ -46,3 +46,4 @@ chunks:
   gapless:
     settings: {initial_codec_chunk_frames: 5}
     tunedFor: {codec_chunk_frames: 15, initial_codec_chunk_frames: 1}
+  cost: {tokensPerFrame: 12, frames: {codec_chunk_frames: 15}}

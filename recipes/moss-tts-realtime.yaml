@@ -22,3 +22,4 @@ stages:
 chunks:
   settings: {codec_chunk_frames: 15}
   slotForEachStream: true
+  cost: {tokensPerFrame: 16, frames: {codec_chunk_frames: 15}}

@@ -54,6 +54,7 @@ stages:
 chunks:
   settings: {codec_chunk_frames: 25, codec_left_context_frames: 0}
   required: the engine's code for a whole utterance raises a TypeError at the first request
+  cost: {tokensPerFrame: 32}
   rules:
     codec_chunk_frames: {type: integer, min: 1}
     initial_codec_chunk_frames: {type: integer, min: 0, atMost: codec_chunk_frames}

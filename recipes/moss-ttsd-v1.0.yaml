@@ -10,3 +10,5 @@ stages:
   talker:
     settings:
       default_sampling_params: {stop_token_ids: null}
+chunks:
+  cost: {tokensPerFrame: 16}

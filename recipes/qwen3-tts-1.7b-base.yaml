@@ -78,6 +78,14 @@ chunks:
   gapless:
     settings: {codec_chunk_ramp: [4, 4, 8, 16, 25]}
     tunedFor: {codec_chunk_frames: 25, initial_codec_chunk_frames: 1, codec_chunk_adaptive: false}
+  # The decoder keeps its own history, so left context is sent only as the end of a reference clip.
+  cost:
+    tokensPerFrame: 16
+    frames: {codec_chunk_frames: 25}
+    ramp: codec_chunk_ramp
+    referenceFrames: {ref_code_context_frames: 0, codec_left_context_frames: 25}
+    # 3 s and 30 s.
+    clipFrames: [38, 375]
   rules:
     codec_chunk_frames: &count {type: integer, min: 1}
     initial_codec_chunk_frames: {type: integer, min: 0, atMost: codec_chunk_frames}

@@ -54,6 +54,7 @@ stages:
 chunks:
   settings: {codec_chunk_frames: 25, codec_chunk_frames_at_begin: 5, codec_left_context_frames: 25}
   required: its pipeline has no code that hands over a whole utterance
+  cost: {tokensPerFrame: 37, frames: {codec_chunk_frames: 25, codec_left_context_frames: 25}}
   rules:
     codec_chunk_frames: {type: integer, min: 1}
     codec_chunk_frames_at_begin: {type: integer, min: 1}

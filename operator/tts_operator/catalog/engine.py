@@ -60,6 +60,11 @@ class EngineFacts(Model):
     """One release of the engine."""
 
     name: str
+    version: str = ""
+    pipelines: list[str] = []
+    """Those that it has without a plugin."""
+    plugin_variables: list[str] = []
+    """Variables that can bring it a plugin."""
     env: dict[str, str] = {}
     compile_caches: dict[str, list[Platform]] = {}
     """Variables that name a cache's folder, each with the platforms that read it."""

@@ -70,6 +70,15 @@ def load_catalog(*extra_dirs: Path) -> Catalog:
     return catalog
 
 
+def with_recipe(catalog: Catalog, facts: Json, origin: Path) -> Catalog:
+    """With one more recipe, which extends none. Raises CatalogError where a file that held it would."""
+    entry = _with_usual_stages(_Entry(origin, _without(facts, ("kind",))), catalog.engine)
+    recipe = _with_engine_defaults(_validate(entry, Recipe), catalog.engine)
+    if faults := [f"{origin}: {fault}" for fault in recipe_faults(recipe, catalog)]:
+        raise CatalogError("\n".join(faults))
+    return Catalog({**catalog.recipes, recipe.name: recipe}, catalog.hardware, catalog.engine)
+
+
 def _key(kind: str, name: str) -> _Key:
     return kind, card_key(name) if kind == "Hardware" else name
 

@@ -44,6 +44,8 @@ class CardMemory(Model):
     cache_kib_per_token: float = Field(0, ge=0, alias="cacheKiBPerToken")
     peak_gib: float = Field(0, ge=0, alias="peakGiB")
     """Memory that it uses however small its fraction is."""
+    most_gib: float | None = Field(None, gt=0, alias="mostGiB")
+    """For a stage with no cache: the most that it uses, however large its fraction is."""
     peak_mib_per_sequence: float = Field(0, ge=0, alias="peakMiBPerSequence")
     outside_gib: float = Field(1, ge=0, alias="outsideGiB")
     """Memory that it uses in addition to its fraction."""
@@ -64,6 +66,11 @@ class StageFacts(Tuning):
     id: int = Field(0, ge=0)
     """Its `stage_id`. An aligner has none of its own, and follows the last stage."""
     kind: StageKind
+    device: int | None = Field(None, ge=0, le=15)
+    """With `replicas`, the default of the spec's field of that name when all stages share a pod."""
+    replicas: int | None = Field(None, ge=1, le=15)
+    connected: bool = True
+    """False where the engine passes its output on by itself. It then gets a connector only if a spec needs one."""
     memory: CardMemory | None = None
     host: HostNeeds = HostNeeds()
     rules: dict[str, Rule] = {}
@@ -95,6 +102,22 @@ class Gapless(Model):
     """The chunk settings that `settings` was tuned for. It is not applied when a spec or a recipe chooses others."""
 
 
+class ChunkCost(Model):
+    """The tokens that a chunk takes of the last stage's step and sequence. Keys come with the engine's defaults."""
+
+    tokens_per_frame: int = Field(ge=1)
+    frames: dict[str, int] = {}
+    """The keys that add up to a chunk's frames. With none, a chunk may hold the whole utterance."""
+    ramp: str | None = None
+    """A key that lists further sizes of chunks."""
+    reference_frames: dict[str, int] = {}
+    """The first of these that is above 0 gives the frames of a reference clip that go with the first chunk."""
+    clip_frames: list[int] = Field([0, 0], min_length=2, max_length=2)
+    """Of the shortest reference clip that is of use, and of the longest that the server takes."""
+    unless: str | None = None
+    """A switch that sends the codes beside the prompt, which is then one token."""
+
+
 class Chunks(Model):
     """The model's own keys in the connector's `extra`. They apply to every type of connector."""
 
@@ -102,6 +125,7 @@ class Chunks(Model):
     gapless: Gapless | None = None
     rules: dict[str, Rule] = {}
     dead_when_chunked: list[str] = []
+    cost: ChunkCost | None = None
     required: str | None = None
     """Why `asyncChunk` cannot be turned off."""
     unsupported: str | None = None

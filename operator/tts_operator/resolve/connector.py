@@ -31,9 +31,15 @@ class Link:
         return int(self.extra["zmq_port"]) if self.transport.reach == "peer" else None
 
 
-def connector_keys(recipe: Recipe, transport: Transport, engine: EngineFacts, *, chunked: bool) -> KeySet:
-    dead = recipe.chunks.dead_when_chunked if chunked else []
-    return engine.connector_keys.plus(transport.keys).plus(KeySet.model_construct(rules=recipe.chunks.rules, dead=dead))
+def connector_keys(
+    recipe: Recipe, transport: Transport, engine: EngineFacts, allowed: list[str], *, chunked: bool
+) -> KeySet:
+    # A plugin's pipeline may read a key that none of the engine's own does.
+    read = {*recipe.chunks.rules, *(() if recipe.pipeline in engine.pipelines else allowed)}
+    dead = [key for key in engine.connector_keys.dead if key not in read]
+    dead += recipe.chunks.dead_when_chunked if chunked else []
+    keys = engine.connector_keys.plus(transport.keys)
+    return keys.model_copy(update={"rules": keys.rules | recipe.chunks.rules, "dead": dead + transport.keys.dead})
 
 
 def plan_links(spec: Spec, recipe: Recipe, stages: list[Stage], engine: EngineFacts, findings: Findings) -> list[Link]:
@@ -48,7 +54,7 @@ def plan_links(spec: Spec, recipe: Recipe, stages: list[Stage], engine: EngineFa
     for (sender, receiver), (given, where) in zip(pairs, _given(spec, recipe, stages[0], findings), strict=True):
         transport = engine.connectors[given.type]
         chunked = recipe.chunks.used(spec.async_chunk)
-        keys = connector_keys(recipe, transport, engine, chunked=chunked)
+        keys = connector_keys(recipe, transport, engine, spec.allow_unknown_keys, chunked=chunked)
         own = KeyChecker(findings, spec.allow_unknown_keys).accepted(given.extra, keys, f"{where}.extra")
         defaults = recipe.chunks.defaults(own, given.unset) if chunked else recipe.chunks.settings
         extra = without(defaults, given.unset, where, findings) | transport.defaults | own

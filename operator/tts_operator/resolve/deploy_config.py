@@ -9,7 +9,7 @@ from tts_operator.api.base import Json
 from tts_operator.api.spec import Runner, Spec
 from tts_operator.catalog.recipe import Recipe
 from tts_operator.resolve.connector import Link
-from tts_operator.resolve.stages import Stage
+from tts_operator.resolve.stages import FRACTION, Stage
 
 _BARE_WORD = re.compile(r"[A-Za-z_][-\w./]*", re.ASCII)
 
@@ -30,7 +30,10 @@ def deploy_config(spec: Spec, recipe: Recipe, stages: list[Stage], links: list[L
     }
     # Upstream ignores an entry for the aligner, which is tuned on the command line.
     entries = [{"stage_id": stage.id, **stage_entry(stage)} for stage in stages if not stage.aligns]
+    named = {connector.from_ for connector in spec.connectors}
     for sender, link in enumerate(links):
+        if not (stages[sender].facts.connected or stages[sender].name in named or spec.topology == "Split"):
+            continue
         name = f"{stages[sender].name}_to_{stages[sender + 1].name}"
         config.setdefault("connectors", {})[name] = {"name": link.transport.class_name, "extra": _extra(link, runner)}
         entries[sender]["output_connectors"] = {f"to_stage_{sender + 1}": name}
@@ -46,7 +49,10 @@ def stage_entry(stage: Stage) -> Json:
     if stage.copies > 1:
         entry["num_replicas"] = stage.copies
     # A headless worker ignores a stage's env, so Split pods get it as container variables.
-    skipped = () if stage.role == "engine" else ("env",)
+    skipped = [] if stage.role == "engine" else ["env"]
+    # A diffusion stage takes what it needs, and the fraction that was fitted for it only counts that.
+    if stage.facts.kind == "diffusion" and stage.is_default(FRACTION) and FRACTION not in stage.defaults.settings:
+        skipped.append(FRACTION)
     return entry | {key: _sorted(value) for key, value in sorted(stage.settings.items()) if key not in skipped}
 
 

@@ -111,7 +111,7 @@ def plan_stages(spec: Spec, recipe: Recipe, catalog: Catalog, findings: Findings
             name=name,
             id=len(stages),
             role=role_of(spec, recipe, name),
-            spec=spec.stages.get(name) or StageSpec(),
+            spec=_with_default_devices(spec, recipe, name, hardware),
             facts=recipe.stages[name],
             hardware=hardware,
             device=device,
@@ -120,6 +120,14 @@ def plan_stages(spec: Spec, recipe: Recipe, catalog: Catalog, findings: Findings
         stage.settings = _settings(stage, spec, catalog, findings)
         stages.append(stage)
     return stages
+
+
+def _with_default_devices(spec: Spec, recipe: Recipe, name: str, hardware: Hardware) -> StageSpec:
+    given, facts = spec.stages.get(name) or StageSpec(), recipe.stages[name]
+    if spec.topology == "Split" or not hardware.resource or not (facts.device or facts.replicas):
+        return given
+    device = facts.device if given.device is None else given.device
+    return given.model_copy(update={"device": device, "replicas": given.replicas or facts.replicas})
 
 
 def _settings(stage: Stage, spec: Spec, catalog: Catalog, findings: Findings) -> Json:

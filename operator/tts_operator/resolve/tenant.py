@@ -100,7 +100,8 @@ class Tenant:
     def taken_gib(self, server_gib: float) -> float:
         """The server's model may use what this stage leaves of its fraction, unless a cache fills that."""
         peak = self.needs.peak_gib + self.needs.peak_mib_per_sequence * self.sequences / 1024
-        budget = max(self.fraction * self.card_gib, self.weights_gib + self.pinned_cache_gib)
+        filled = min(self.fraction * self.card_gib, self.needs.most_gib or math.inf)
+        budget = max(filled, self.weights_gib + self.pinned_cache_gib)
         # A default fraction stops at 1, however much more the stage needs.
         budget = budget if self.chosen else max(budget, self.least_gib)
         within = max(budget, peak + server_gib) if peak else budget + server_gib
