@@ -8,7 +8,7 @@ UPSTREAM_INSTALL = $(BIN)/uv pip install --quiet --python $(UPSTREAM)/bin/python
 # Mooncake links against these, even over TCP.
 UPSTREAM_LIBRARIES := libcurl4 libibverbs1 libnuma1
 
-.PHONY: upstream test-upstream lock-upstream upstream-libraries
+.PHONY: upstream test-upstream lock-upstream upstream-libraries check-engine generate-engine
 
 upstream: upstream-libraries $(UPSTREAM_READY)
 
@@ -34,3 +34,11 @@ $(UPSTREAM_READY): | venv
 lock-upstream: venv ## Pin what the omni-cpu image and test-upstream install, keeping the pins that still fit
 	$(BIN)/uv pip compile --quiet --python-version 3.11 --no-header --no-annotate \
 		-o $(UPSTREAM_PINS) e2e/upstream/requirements.txt
+
+ENGINE_RELEASE = $(BIN)/python -m e2e.engine_release $(if $(VLLM),--vllm $(VLLM))
+
+check-engine: venv ## List what VERSION=0.32.0rc1 of vLLM-Omni changes, and the recipes that each change affects
+	@$(ENGINE_RELEASE) $(or $(VERSION),$(error Name the release, as in VERSION=0.32.0rc1))
+
+generate-engine: venv ## Record the facts of the pinned vLLM-Omni, which `ttsctl import` and check-engine read
+	$(ENGINE_RELEASE) --write $(shell sed -n 's/^vllm-omni==//p' images/omni-cpu/engine-requirements.txt)

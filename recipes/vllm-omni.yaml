@@ -12,6 +12,7 @@ pipelines: [Gr00tN1d7, arktts, audex_s2s, audex_thinker_only, audex_tta, audex_t
   nemotron_labs_audex, nemotron_labs_voicechat, nemotron_voicechat, omnivoice, personaplex, pi0, pi05, qwen2_5_omni,
   qwen2_5_omni_thinker_only, qwen3_omni_moe, qwen3_omni_moe_thinker_only, qwen3_tts, step_audio_2, step_audio_2_asr,
   voxcpm2, voxtral_tts, wan2_2_ti2v]
+images: [ascend-310p, ascend-910b, cuda, cuda-models, omni-cpu, rocm]
 pluginVariables: [VLLM_PLUGINS, PYTHONPATH]
 env:
   VLLM_LOGGING_COLOR: "0"

@@ -103,7 +103,8 @@ def start_command(argv: list[str], platform: str, folder: Path) -> Started:
     stages = list(resolved.stage_configs)
     started = Started(args, stages, [_engine_args(stage) for stage in stages], transfer)
     for stage in stages:
-        started.sampling(stage.stage_id)
+        if stage.stage_type != "diffusion":
+            started.sampling(stage.stage_id)
     return started
 
 

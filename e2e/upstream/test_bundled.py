@@ -20,8 +20,6 @@ DEPARTURES = {
     "higgs-audio-v3": {"0.max_tokens": 4096, "initial_codec_chunk_frames": 8},
     # The default, which the file spells out.
     "ming-omni-tts-16.8b-a3b": {"0.tensor_parallel_size": None},
-    # Upstream leaves it unset. The memory check needs a figure.
-    "omnivoice": {"0.gpu_memory_utilization": 0.5},
 }
 
 

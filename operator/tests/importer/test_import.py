@@ -1,8 +1,7 @@
 import pytest
 import yaml
-from typer.testing import CliRunner
 
-from tts_operator.cli.main import app
+from tests.importer.running import run_import, spec
 
 BASE = """
 dtype: float16
@@ -27,15 +26,9 @@ def run(tmp_path):
 
     def run(overlay, *options, hardware="H100"):
         (tmp_path / "own.yaml").write_text(f"base_config: base.yaml\n{overlay}")
-        arguments = [str(tmp_path / "own.yaml"), "--variant", "qwen3-tts-1.7b-base", "--hardware", hardware]
-        return CliRunner().invoke(app, ["import", *arguments, *options], catch_exceptions=False)
+        return run_import(tmp_path / "own.yaml", "--variant", "qwen3-tts-1.7b-base", "--hardware", hardware, *options)
 
     return run
-
-
-def spec(result):
-    assert result.exit_code == 0, result.output
-    return yaml.safe_load(result.stdout)["spec"]
 
 
 def test_an_overlay_merges_and_the_platform_block_wins(run):
@@ -77,7 +70,7 @@ def test_a_key_can_be_let_through(run):
     ("overlay", "words"),
     [
         ("pipeline: moss_tts_delay", "choose another --variant"),
-        ("stage_args: []", "no longer reads"),
+        ("stage_args: []", "keep one layout"),
         ("stages: 3", "write a list"),
         ("stages: [{devices: '0'}]", "stage_id"),
         ("stages: [{stage_id: 0, default_sampling_params: 3}]", "write a map"),
@@ -102,3 +95,60 @@ def test_refusals(run, overlay, words):
 def test_a_broken_chain(run, tmp_path, base, words):
     (tmp_path / "base.yaml").write_text(base)
     assert words in run("").stderr
+
+
+@pytest.mark.parametrize(
+    "base",
+    [
+        "/opt/venv/vllm_omni/deploy/qwen3_tts.yaml",
+        "qwen3_tts.yaml",
+        "../deploy/qwen3_tts_mrv2.yaml",
+        r"C:\omni\qwen3_tts.yaml",
+    ],
+)
+def test_a_base_that_is_upstreams_need_not_be_here(run, tmp_path, base):
+    (tmp_path / "base.yaml").write_text(f"base_config: {base}")
+    result = run("stages: [{stage_id: 0, max_num_seqs: 3}]")
+    stages = spec(result)["stages"]
+    assert (stages["talker"]["maxNumSeqs"], stages["codec"]["maxModelLen"]) == (3, 65536)
+    assert "vLLM-Omni 0.30.0 was used" in result.stderr
+
+
+def test_a_base_that_is_here_wins_over_upstreams(run, tmp_path):
+    (tmp_path / "qwen3_tts.yaml").write_text(BASE)
+    (tmp_path / "base.yaml").write_text("base_config: qwen3_tts.yaml")
+    assert spec(run(""))["stages"]["talker"]["maxNumSeqs"] == 8
+
+
+def test_codec_limits_that_cannot_hold_a_chunk_are_refused(run):
+    result = run("stages: [{stage_id: 1, max_num_batched_tokens: 150}]")
+    assert (result.exit_code, result.stdout) == (2, "")
+    assert "a chunk takes 160 tokens" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("variant", "kept", "unchecked"),
+    [
+        # Its code is known: it reads the first, and upstream's own file has the second.
+        ("cosyvoice3", ["codec_pre_lookahead_frames", "codec_left_context_frames"], ["codec_left_context_frames"]),
+        # A plugin may read any key.
+        ("easymagpie", ["codec_pre_lookahead_frames", "codec_left_context_frames", "codec_streaming", "made_up"], None),
+        ("thin", ["codec_pre_lookahead_frames", "codec_left_context_frames"], None),
+    ],
+)
+def test_a_key_is_dead_only_where_that_is_known(tmp_path, variant, kept, unchecked):
+    extra = {"codec_pre_lookahead_frames": 2, "codec_left_context_frames": 9, "codec_streaming": True, "made_up": 1}
+    link = {"name": "SharedMemoryConnector", "extra": extra}
+    file = {"stages": [{"stage_id": 0, "output_connectors": {"to_stage_1": link}}]}
+    (tmp_path / "own.yaml").write_text(yaml.safe_dump(file, sort_keys=False))
+    thin = {
+        "kind": "Recipe",
+        "name": "thin",
+        "pipeline": "cosyvoice3",
+        "platforms": ["cuda"],
+        "speech": {"sampleRate": 24000, "channels": 1},
+        "stages": {"talker": {}, "codec": {}},
+    }
+    result = spec(run_import(tmp_path / "own.yaml", "--variant", variant, "--hardware", "H100", recipe=thin))
+    assert list(result["connectors"][0]["extra"]) == kept
+    assert result.get("allowUnknownKeys", []) == (kept if unchecked is None else unchecked)

@@ -23,7 +23,9 @@ def problems(recipe=(), images=None, **spec):
     return list(map(str, resolve(document("own", **spec), catalog, images or Images()).problems))
 
 
-@pytest.mark.parametrize("spec", [{}, {"podTemplate": {"spec": {"containers": [{"name": "engine"}]}}}])
+@pytest.mark.parametrize(
+    "spec", [{}, {"recipe": {"image": "cuda-models"}}, {"podTemplate": {"spec": {"containers": [{"name": "engine"}]}}}]
+)
 def test_an_unknown_pipeline_is_refused_on_the_default_image(spec):
     (problem,) = problems(**spec)
     assert 'vllm-omni 0.30.0 has no pipeline "voxcpm3" (it has voxcpm2)' in problem

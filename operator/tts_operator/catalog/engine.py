@@ -63,6 +63,8 @@ class EngineFacts(Model):
     version: str = ""
     pipelines: list[str] = []
     """Those that it has without a plugin."""
+    images: list[str] = []
+    """The folders in `images/` that hold this release and add no pipeline."""
     plugin_variables: list[str] = []
     """Variables that can bring it a plugin."""
     env: dict[str, str] = {}

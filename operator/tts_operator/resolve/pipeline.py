@@ -8,7 +8,6 @@ from tts_operator.api.wording import nearest, quote
 from tts_operator.catalog.engine import EngineFacts
 from tts_operator.catalog.recipe import Recipe
 from tts_operator.resolve.findings import Findings
-from tts_operator.resolve.placement import has_default_image
 from tts_operator.resolve.result import Images
 from tts_operator.resolve.stages import Stage
 
@@ -22,8 +21,8 @@ def check_pipeline(
     variables = [*recipe.env, *(entry.get("name") for container in containers for entry in _maps(container, "env"))]
     if any(name in engine.plugin_variables for name in variables):
         return
-    # The default image for a CPU holds the light engine.
-    if any(it.hardware.platform != "cpu" and has_default_image(spec, recipe, it.hardware, images) for it in stages):
+    names = {recipe.image or stage.hardware.image for stage in stages} - images.overrides.keys()
+    if not spec.image and names.intersection(engine.images):
         cause = f"{recipe.name} cannot start: {unknown_pipeline(recipe.pipeline, engine)}"
         fix = "correct `pipeline` in the recipe, or set its `image` or spec.image to an image that has it"
         findings.refuse("spec.model.variant", cause, fix)

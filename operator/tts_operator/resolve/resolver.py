@@ -14,8 +14,8 @@ from tts_operator.resolve.deploy_config import deploy_config
 from tts_operator.resolve.document import read_spec
 from tts_operator.resolve.findings import Findings, Problem
 from tts_operator.resolve.memory import fit_memory, match_streams
-from tts_operator.resolve.placement import check_devices, check_packages, has_default_image, image, placement
 from tts_operator.resolve.pipeline import check_pipeline
+from tts_operator.resolve.placement import check_devices, check_packages, has_default_image, image, placement
 from tts_operator.resolve.result import Engine, Images, Resolution, Resolved, Role
 from tts_operator.resolve.serving_checks import check_serving, check_start_time, check_text_survives
 from tts_operator.resolve.source import plan_source
