@@ -3,6 +3,8 @@ name: cosyvoice3
 description: Clones a voice from a clip and its transcript. 0.5B.
 hubId: FunAudioLLM/Fun-CosyVoice3-0.5B-2512
 licence: {name: Apache-2.0, commercialUse: allowed}
+# The engine's s3tokenizer would fetch this from ModelScope, at the first request.
+homeFiles: {.cache/s3tokenizer/speech_tokenizer_v3_25hz.onnx: speech_tokenizer_v3.onnx}
 pipeline: cosyvoice3
 platforms: [cuda, rocm]
 trustRemoteCode: true

@@ -24,6 +24,8 @@ class Licence(Model):
 # The hub still answers to a few names that have no owner, and some engines load by them.
 _SideRepo = Annotated[str, Field(max_length=193, pattern=r"^([A-Za-z0-9][-\w.]*/)?\w[-\w.]*$")]
 
+_Within = Annotated[str, Field(pattern=r"^\.?[-\w][-\w.]*(/\.?[-\w][-\w.]*)*$")]
+
 
 class SideModel(Model):
     """A further repository that the engine loads by name."""
@@ -156,6 +158,8 @@ class Recipe(Model):
     """The engine must be given a folder, and not the hub id."""
     writes_to_model_folder: bool = False
     """The engine adds files or links to that folder as it starts."""
+    home_files: dict[_Within, _Within] = {}
+    """Paths in the engine's home, each with the checkpoint's file that a library would otherwise download to it."""
     built_in_path: str | None = None
     """Where the image itself holds the model."""
     downloads: list[SideModel] = []

@@ -92,6 +92,7 @@ class Config:
     model_path: str = ""
     """Where to link the folder of either."""
     writable_model: bool = False
+    home_files: dict[str, str] = field(default_factory=dict)
     fetches_in_pod: bool = False
     voices: list[Json] = field(default_factory=list)
     voice_library: Json = field(default_factory=dict)

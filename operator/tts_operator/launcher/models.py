@@ -7,7 +7,7 @@ from pathlib import Path
 
 from . import layout
 from .cache import Cached, hub_folder, link
-from .config import Config
+from .config import Config, Failure, Reason
 
 
 def environment(config: Config) -> dict[str, str]:
@@ -37,8 +37,18 @@ def environment(config: Config) -> dict[str, str]:
         if config.writable_model:
             checkpoint = _writable_copy(checkpoint, added, config.scratch / "model" / target.name)
         link(target, checkpoint)
+    for name, file in config.home_files.items():
+        _copy_to_home(config.root / file.lstrip("/"), Path.home() / name)
     env = {"HF_HUB_OFFLINE": "1", "PYTHONUNBUFFERED": "1", **os.environ}
     return {**env, "HF_HUB_CACHE": str(view)} if config.models else env
+
+
+def _copy_to_home(file: Path, copy: Path) -> None:
+    """Not a link: a library that doubts the file would download over it, and so into the shared cache."""
+    if not file.is_file():
+        raise Failure(f"The checkpoint has no {file.name}, which the engine needs.", Reason.MODEL_NOT_FOUND)
+    copy.parent.mkdir(parents=True, exist_ok=True)
+    shutil.copyfile(file, copy)
 
 
 def _writable_copy(checkpoint: Path, added: dict[str, Path], copy: Path) -> Path:

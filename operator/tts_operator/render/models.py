@@ -13,6 +13,7 @@ def model_settings(resolved: Resolved) -> Json:
         "claimPath": mount,
         "modelPath": source.in_folder and mount != source.path and source.path,
         "writableModel": source.writable,
+        "homeFiles": {name: f"{source.path}/{file}" for name, file in source.home_files.items()},
         "fetchesInPod": resolved.fetches and not resolved.spec.cache,
     }
     return {"models": [_model(it) for it in resolved.downloads]} | _given(optional)

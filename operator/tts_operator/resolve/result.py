@@ -49,6 +49,7 @@ class Source:
     """A claim, a bucket or an image holds the checkpoint and the side models."""
     writable: bool
     """The engine gets a folder of links, which can take more files."""
+    home_files: dict[str, str]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -38,7 +38,8 @@ def plan_source(spec: Spec, recipe: Recipe, findings: Findings) -> Source:
         _check_hub_names(repo, hub.revision, findings)
         if recipe.hub_id and repo.lower() == recipe.hub_id.lower():
             repo = recipe.hub_id
-            argument = path if recipe.loads_from_folder or recipe.writes_to_model_folder else repo
+            by_path = recipe.loads_from_folder or recipe.writes_to_model_folder or recipe.home_files
+            argument = path if by_path else repo
     linked = path if argument == path else None
     return Source(
         argument=argument,
@@ -47,6 +48,7 @@ def plan_source(spec: Spec, recipe: Recipe, findings: Findings) -> Source:
         side_models=side_models,
         in_folder=given.hub is None,
         writable=bool(linked) and (recipe.writes_to_model_folder or any(it.in_model_folder for it in side_models)),
+        home_files=recipe.home_files,
     )
 
 
