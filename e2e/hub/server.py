@@ -19,8 +19,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
-API = re.compile(r"/api/models/(?P<repo>[^/]+/[^/]+)(/(?P<view>revision|tree)/(?P<revision>[^/]+))?")
-FILE = re.compile(r"/(?P<repo>[^/]+/[^/]+)/(?P<view>resolve)/(?P<revision>[^/]+)/(?P<name>.+)")
+API = re.compile(r"/api/models/(?P<repo>([^/]+/)??[^/]+)(/(?P<view>revision|tree)/(?P<revision>[^/]+))?")
+FILE = re.compile(r"/(?P<repo>([^/]+/)??[^/]+)/(?P<view>resolve)/(?P<revision>[^/]+)/(?P<name>.+)")
 
 
 @dataclass(frozen=True)

@@ -42,7 +42,8 @@ def _fill(what: str, partial: Path, size: int, read: Reader) -> None:
             cause = "The server sent too little."
             try:
                 start, chunks = read(before)
-                file.seek(file.truncate(start))
+                if start != before:
+                    file.seek(file.truncate(start))
                 for chunk in chunks:
                     file.write(chunk)
                     if file.tell() > size:
