@@ -4,7 +4,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 
 .PHONY: help venv lock generate format lint demo bench-operator compiler
-.PHONY: test test-unit test-planner test-cluster test-upgrade test-chaos test-connectors test-hardware
+.PHONY: test test-unit test-planner test-sources test-cluster test-upgrade test-chaos test-connectors test-hardware
 
 help: ## List the targets
 	@grep -hE '^[a-z-]+:.*## ' $(MAKEFILE_LIST) | sed -E 's/:.*## /\t/' | sort | expand -t 18
@@ -46,7 +46,7 @@ compiler:
 		|| { echo "Install a C compiler first."; exit 1; }
 
 test: venv compiler ## Everything that CI runs, and the time that each part took
-	$(BIN)/python -m e2e.suite test-speech --in-pairs lint test-planner test-unit test-upstream test-tooling \
+	$(BIN)/python -m e2e.suite test-speech --in-pairs lint test-planner test-unit test-upstream test-tooling test-sources \
 		--on-lab test-cluster test-upgrade
 
 test-unit: venv ## Unit tests: seconds, with no root, network or models
@@ -54,6 +54,9 @@ test-unit: venv ## Unit tests: seconds, with no root, network or models
 
 test-planner: venv ## Random histories through the reconciler; HISTORIES=10000 for more
 	PLANNER_HISTORIES=$(or $(HISTORIES),2000) $(BIN)/pytest -q operator/tests/rollout/test_histories.py
+
+test-sources: venv ## Downloads from a real S3 server and a real registry on loopback
+	$(BIN)/pytest -q e2e/sources
 
 test-cluster: venv ## The quick tests on a real cluster
 	$(BIN)/pytest -v --durations=0 --durations-min=10 e2e/cluster -m 'not chaos and not connectors and not upgrade'

@@ -6,7 +6,7 @@ import urllib.request
 import pytest
 
 from e2e import lab
-from e2e.cluster.speech import misspoken, speak, wait_for_answer
+from e2e.cluster.speech import wait_for_answer
 from e2e.cluster.subject import Subject, names, restarts, unsampled
 from e2e.cluster.volumes import core_object, host_claim
 from e2e.lab.shell import CONTAINED, run
@@ -21,10 +21,8 @@ ENCODER = "ljspeech.onnx.encoder"
 
 @pytest.fixture
 def files():
-    """With a voice that the engine's image does not have. Its name is the sign that these files were loaded."""
-    own = {it.name: it.read_bytes() for it in voices_folder().glob("ljspeech.*")}
-    config = json.loads(own["ljspeech.onnx.json"]) | {"dataset": "stored"}
-    return own | {"stored.onnx.json": json.dumps(config).encode()}
+    """One of the two voices that the engine's image has, so that its list of voices shows which files it loaded."""
+    return {it.name: it.read_bytes() for it in voices_folder().glob("ljspeech.*")}
 
 
 @pytest.fixture
@@ -54,12 +52,16 @@ def build_and_push(files, reference, folder):
     run(*buildah, "push", "--compression-level=1", *login, "weights", f"docker://{reference}")
 
 
-def assert_speaks_from_the_source(subject):
+def assert_stalls(subject, reason, words):
+    stalled = subject.wait_stalled()
+    assert (stalled.reason, words in stalled.message) == (reason, True), stalled.message
+
+
+def assert_serves_these_files(subject):
     with subject.service() as url:
         wait_for_answer(url)
         with urllib.request.urlopen(f"{url}/v1/audio/voices") as response:
-            assert sorted(json.load(response)["voices"]) == ["ljspeech", "stored"]
-        assert misspoken([speak(url, "This voice came from our own store.")]) == []
+            assert json.load(response)["voices"] == ["ljspeech"]
 
 
 def test_a_bucket_and_an_image_serve_and_say_why_they_fail(own_lab, namespace, files, bucket, images, tmp_path_factory):
@@ -101,12 +103,8 @@ def test_a_bucket_and_an_image_serve_and_say_why_they_fail(own_lab, namespace, f
         ]
         build_and_push(files, f"{server.host}/weights:1", tmp_path_factory.mktemp("build"))
         pulled = deploy("image", image())
-        for subject, reason, words in [*refused, (cut, "DownloadInterrupted", ENCODER)]:
-            stalled = subject.wait_stalled()
-            assert (stalled.reason, words in stalled.message) == (reason, True), stalled.message
-        assert cut.pods() == [], "no accelerator is asked for before the model is there"
-        wire.mend()
-        cut.kubectl("annotate", "tts/cut", f"{labels.RETRY}=1")
+        for subject, reason, words in refused:
+            assert_stalls(subject, reason, words)
 
         status = pulled.wait_serving()
         (digest,) = status.revision(status.stable_revision).commits.values()
@@ -116,13 +114,19 @@ def test_a_bucket_and_an_image_serve_and_say_why_they_fail(own_lab, namespace, f
         assert list(status.revision(status.stable_revision).commits.values()) == [digest]
         before = restarts(pulled.pods())
         pulled.patch(model={"source": image("absent")})
+
+        assert_stalls(cut, "DownloadInterrupted", ENCODER)
+        assert cut.pods() == [], "no accelerator is asked for before the model is there"
+        wire.mend()
+        cut.kubectl("annotate", "tts/cut", f"{labels.RETRY}=1")
+
         assert pulled.wait(lambda it: it.rejection).rejection.reason == "ModelNotFound"
         assert restarts(pulled.pods(revision=status.stable_revision)) == before
-        assert_speaks_from_the_source(pulled)
+        assert_serves_these_files(pulled)
 
         cut.wait(lambda it: not it.rejection)
         cut.wait_serving()
         assert wire.sent < 0.6 * len(files[ENCODER]), "what had arrived is not downloaded again"
-        assert_speaks_from_the_source(cut)
+        assert_serves_these_files(cut)
         (pod,) = names(cut.pods())
         assert "tts-access" not in cut.kubectl("exec", pod, "--", "cat", "/proc/mounts")

@@ -41,6 +41,8 @@ class Hub(ThreadingHTTPServer):
         self.token = token
         self.repos: dict[str, Repo] = {}
         self.requests = 0
+        self.lists_sizes = True
+        """Some mirrors leave them out of a model's description."""
         self.downloads: list[str] = []
         self.flowing = threading.Event()
         """While this is clear, downloads stop half way."""
@@ -96,6 +98,7 @@ class Handler(BaseHTTPRequestHandler):
                 [{"type": "file", "path": n, "size": len(b.content), "oid": b.digest} for n, b in tree.items()]
             )
         files = [{"rfilename": n, "size": len(b.content), "blobId": b.digest} for n, b in tree.items()]
+        files = files if hub.lists_sizes else [{"rfilename": name} for name in tree]
         return self.send_json({"id": route["repo"], "sha": commit, "siblings": files})
 
     do_HEAD = do_GET

@@ -1,6 +1,5 @@
 import itertools
 import os
-import threading
 import uuid
 
 import pytest
@@ -8,6 +7,7 @@ import pytest
 from e2e.hub.server import Hub
 from e2e.sources.pods import Pod
 from e2e.stores.seaweed import NO_METADATA, seaweed
+from e2e.stores.server import serving
 from tts_operator.sources import transfer
 
 
@@ -45,7 +45,7 @@ def hub(monkeypatch):
     """The hub client in this process asks it, and no other."""
     from huggingface_hub import constants, hf_api
 
-    with Hub() as hub:
+    with serving(Hub()) as hub:
         hub.commit("acme/talker", {"config.json": b"talker", "weights/a.bin": b"weights"})
         hub.commit("acme/codec", {"config.json": b"codec"})
         hub.commit("acme/aligner", {"config.json": b"aligner"})
@@ -57,6 +57,4 @@ def hub(monkeypatch):
             constants, "HUGGINGFACE_CO_URL_TEMPLATE", hub.url + "/{repo_id}/resolve/{revision}/{filename}"
         )
         monkeypatch.setattr(hf_api.api, "endpoint", hub.url)
-        threading.Thread(target=hub.serve_forever, args=(0.01,)).start()
         yield hub
-        hub.shutdown()

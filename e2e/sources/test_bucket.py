@@ -10,7 +10,7 @@ import sys
 import pytest
 
 from e2e.sources.pods import CODEC, MODEL, manifest, read
-from e2e.stores.seaweed import BUCKET, PART_BYTES, READER
+from e2e.stores.seaweed import BUCKET, PART_BYTES, READER, ROLE
 from e2e.stores.server import free_ports
 from e2e.stores.wire import wire_to
 from tts_operator.sources import s3
@@ -88,14 +88,24 @@ def test_wrong_credentials(store, name, pod, access, words):
     assert (reason, words in message, "hush" in message) == ("SourceUnauthorized", True, False), message
 
 
-def test_without_a_secret_the_pods_identity_counts_and_then_none(store, name, pod, monkeypatch):
+def test_without_credentials_only_a_public_bucket_is_read(store, name, pod):
     store.put(name, MODEL)
     reason, message = pod({}, credentialsSecretRef=None).failure()
     assert (reason, "the pod has no identity" in message) == ("SourceUnauthorized", True)
     store.client.create_bucket(Bucket="public")
     assert pod({}, credentialsSecretRef=None, uri=store.put(name, MODEL, "public")).fetch()
-    for key, value in READER.items():
-        monkeypatch.setenv(key, value)
+
+
+def test_a_service_accounts_token_is_exchanged_for_credentials(store, name, pod, monkeypatch, tmp_path):
+    store.put(name, MODEL)
+    token, account = tmp_path / "token", "system:serviceaccount:speech:narrator"
+    monkeypatch.setenv("AWS_ROLE_ARN", ROLE)
+    monkeypatch.setenv("AWS_WEB_IDENTITY_TOKEN_FILE", str(token))
+    monkeypatch.setenv("AWS_ENDPOINT_URL_STS", store.endpoint)
+    assert pod({}, credentialsSecretRef=None).failure()[0] == "SourceUnauthorized"
+    token.write_text(store.signer.token(sub=account, aud="another"))
+    assert pod({}, credentialsSecretRef=None).failure()[0] == "SourceUnauthorized"
+    token.write_text(store.signer.token(sub=account))
     assert pod({}, credentialsSecretRef=None).fetch()
 
 

@@ -68,7 +68,8 @@ def test_a_checkpoint_of_the_users_own_is_never_overwritten(gather, tmp_path, ow
     assert kept == {"config.json": own, f"{CODEC}/config.json": b"codec"}
 
 
-def test_several_resources_get_a_folder_each(gather, tmp_path):
+def test_several_resources_get_a_folder_each(gather, hub, tmp_path):
+    hub.lists_sizes = False
     assert gather(manifest(None), manifest(None, "narrowed", "other")).exit_code == 0
     assert models_in(tmp_path / "out/narrator") == MODEL
     assert models_in(tmp_path / "out/other")["config.json"] == b"large"

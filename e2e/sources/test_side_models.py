@@ -49,6 +49,13 @@ def test_a_first_pod_keeps_its_commit_when_its_init_container_runs_again(hub, ne
     assert (pod.fetch(), by_name(pod, "acme/codec")) == (pins, {"config.json": b"codec"})
 
 
+def test_a_mirror_that_lists_no_sizes(hub, new_pod):
+    hub.lists_sizes = False
+    pod = new_pod(manifest(None))
+    pod.fetch()
+    assert by_name(pod, "acme/codec") == {"config.json": b"codec"}
+
+
 def test_files_narrow_a_download_whose_receipt_counts_for_no_other(hub, new_pod, tmp_path):
     narrowed = new_pod(manifest(None, "narrowed"), cache=tmp_path / "cache")
     pins = narrowed.fetch()

@@ -6,10 +6,7 @@ import hashlib
 import io
 import json
 import socket
-import subprocess
 import tarfile
-import threading
-import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -22,8 +19,8 @@ import requests
 import zstandard
 
 from e2e.lab import tool
-from e2e.lab.shell import run
-from e2e.stores.server import free_ports, private_authority, running
+from e2e.stores.server import free_ports, private_authority, running, serving
+from e2e.stores.tokens import AUDIENCE, ISSUER, Signer
 from tts_operator.api.base import Json
 
 USER, PASSWORD = "reader", "right"
@@ -117,21 +114,10 @@ class _Issuer(ThreadingHTTPServer):
 
     def __init__(self, folder: Path) -> None:
         super().__init__(("127.0.0.1", 0), _IssuerHandler)
-        self.key, self.certificate = folder / "issuer.key", folder / "issuer.crt"
-        files = ("-keyout", self.key, "-out", self.certificate)
-        run(tool("openssl"), "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=issuer", *files)
+        self.signer = Signer(folder)
 
     def token(self, name: str, *actions: str) -> str:
-        header = {"typ": "JWT", "alg": "RS256", "x5c": ["".join(self.certificate.read_text().splitlines()[1:-1])]}
-        access = [{"type": "repository", "name": name, "actions": actions}]
-        claims = {"iss": "issuer", "aud": "registry", "exp": int(time.time()) + 3600, "access": access}
-        signed = b".".join(_encode(json.dumps(part).encode()) for part in (header, claims))
-        signature = subprocess.check_output([tool("openssl"), "dgst", "-sha256", "-sign", self.key], input=signed)
-        return (signed + b"." + _encode(signature)).decode()
-
-
-def _encode(data: bytes) -> bytes:
-    return base64.urlsafe_b64encode(data).rstrip(b"=")
+        return self.signer.token(access=[{"type": "repository", "name": name, "actions": actions}])
 
 
 class _IssuerHandler(BaseHTTPRequestHandler):
@@ -168,11 +154,9 @@ def registry(folder: Path, auth: Literal["password", "token"] = "password", *, t
     access: Json = {"htpasswd": {"realm": "registry", "path": "passwords"}}
     with ExitStack() as stack:
         if auth == "token":
-            issuer = server.issuer = stack.enter_context(_Issuer(folder))
-            threading.Thread(target=issuer.serve_forever, args=(0.01,)).start()
-            stack.callback(issuer.shutdown)
-            token = {"realm": f"http://127.0.0.1:{issuer.server_port}/token", "rootcertbundle": str(issuer.certificate)}
-            access = {"token": token | {"service": "registry", "issuer": "issuer"}}
+            issuer = server.issuer = stack.enter_context(serving(_Issuer(folder)))
+            token = {"realm": f"http://127.0.0.1:{issuer.server_port}/token", "service": AUDIENCE, "issuer": ISSUER}
+            access = {"token": token | {"rootcertbundle": str(issuer.signer.certificate)}}
         storage = {"filesystem": {"rootdirectory": str(folder / "data")}, "delete": {"enabled": True}}
         config = {"version": "0.1", "http": http, "auth": access, "storage": storage}
         (folder / "config.yml").write_text(json.dumps(config))

@@ -5,7 +5,8 @@ import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
 
@@ -15,13 +16,17 @@ from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError
 
 from e2e.lab import tool
-from e2e.stores.server import free_ports, private_authority, running
+from e2e.stores.server import free_ports, private_authority, running, serving
+from e2e.stores.tokens import AUDIENCE, ISSUER, Signer
+from tts_operator.api.base import Json
 
 BUCKET = "models"
 READER = {"AWS_ACCESS_KEY_ID": "reader", "AWS_SECRET_ACCESS_KEY": "reader-secret"}
 """The data of a Secret that may list and read."""
 NO_METADATA = {"AWS_EC2_METADATA_DISABLED": "true"}
 """For every client under test. Without credentials, boto3 would ask a cloud's metadata address for some."""
+ROLE = "arn:aws:iam::000000000000:role/reader"
+"""It may list and read, and a token of `Seaweed.signer` may assume it."""
 PART_BYTES = 5 * 2**20
 
 _IDENTITIES = [
@@ -35,6 +40,7 @@ class Seaweed:
     port: int
     tls_port: int
     ca: Path
+    signer: Signer
 
     @property
     def endpoint(self) -> str:
@@ -66,6 +72,21 @@ class Seaweed:
         return True
 
 
+def _web_identity(keys_url: str) -> Json:
+    def policy(**statement: object) -> Json:
+        return {"Version": "2012-10-17", "Statement": [{"Effect": "Allow"} | statement]}
+
+    trust = policy(Principal={"Federated": "*"}, Action=["sts:AssumeRoleWithWebIdentity"])
+    provider = {"issuer": ISSUER, "clientId": AUDIENCE, "jwksUri": keys_url}
+    return {
+        "sts": {"tokenDuration": "1h", "maxSessionLength": "12h", "issuer": "sts", "signingKey": "a2V5" * 16},
+        "providers": [{"name": "cluster", "type": "oidc", "enabled": True, "config": provider}],
+        "policy": {"defaultEffect": "Deny", "storeType": "memory"},
+        "policies": [{"name": "read", "document": policy(Action=["s3:Get*", "s3:List*"], Resource=["*"])}],
+        "roles": [{"roleName": "reader", "roleArn": ROLE, "attachedPolicies": ["read"], "trustPolicy": trust}],
+    }
+
+
 @contextmanager
 def seaweed(folder: Path) -> Iterator[Seaweed]:
     """With the bucket `models`. Anybody may read one named `public`, once a test makes it."""
@@ -73,6 +94,10 @@ def seaweed(folder: Path) -> Iterator[Seaweed]:
     ports = dict(zip([*names, "s3.port.https"], free_ports(len(names) + 1), strict=True))
     authority = private_authority(folder)
     (folder / "s3.json").write_text(json.dumps({"identities": _IDENTITIES}))
+    signer = Signer(folder)
+    (folder / "keys.json").write_text(json.dumps(signer.key_set()))
+    keys = ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=str(folder)))
+    (folder / "iam.json").write_text(json.dumps(_web_identity(f"http://127.0.0.1:{keys.server_port}/keys.json")))
     options = ports | {
         "dir": folder,
         "ip": "127.0.0.1",
@@ -85,14 +110,15 @@ def seaweed(folder: Path) -> Iterator[Seaweed]:
         "filer.localSocket": "filer.sock",
         "s3.localSocket": "s3.sock",
         "s3.config": "s3.json",
+        "s3.iam.config": "iam.json",
         "s3.port.iceberg": 0,
         "s3.cert.file": authority.certificate("server"),
         "s3.key.file": authority.key("server"),
     }
-    store = Seaweed(ports["s3.port"], ports["s3.port.https"], authority.certificate("ca"))
+    store = Seaweed(ports["s3.port"], ports["s3.port.https"], authority.certificate("ca"), signer)
     argv = [tool("weed"), "server", "-s3", *(f"-{name}={value}" for name, value in options.items())]
     try:
-        with running(argv, folder, store.is_ready):
+        with serving(keys), running(argv, folder, store.is_ready):
             yield store
     finally:
         for port in ports.values():

@@ -2,13 +2,18 @@
 
 import socket
 import subprocess
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from http.server import HTTPServer
 from pathlib import Path
+from typing import TypeVar
 
 from e2e.lab import LabError, wait_until
 from e2e.lab.pki import Authority
 from e2e.lab.shell import tail
+
+Server = TypeVar("Server", bound=HTTPServer)
 
 
 def free_ports(count: int) -> list[int]:
@@ -22,6 +27,16 @@ def private_authority(folder: Path) -> Authority:
     authority.create()
     authority.issue("server", "/CN=server", "IP:127.0.0.1")
     return authority
+
+
+@contextmanager
+def serving(server: Server) -> Iterator[Server]:
+    with server:
+        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+        try:
+            yield server
+        finally:
+            server.shutdown()
 
 
 @contextmanager

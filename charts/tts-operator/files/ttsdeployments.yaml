@@ -139,7 +139,7 @@ spec:
                           endpoint:
                             description: The store's URL, with http:// or https://. The default is AWS.
                             maxLength: 512
-                            pattern: ^https?://([A-Za-z0-9]([-A-Za-z0-9.]*[A-Za-z0-9])?|\[[0-9a-fA-F:]+\])(:[0-9]{1,5})?(/[^\s?#@]*)?$
+                            pattern: ^https?://([A-Za-z0-9]([-A-Za-z0-9]{0,61}[A-Za-z0-9])?(\.[A-Za-z0-9]([-A-Za-z0-9]{0,61}[A-Za-z0-9])?)*\.?|\[[0-9a-fA-F:]+\])(:[0-9]{1,5})?(/[^\s?#@]*)?$
                             type: string
                           region:
                             description: The bucket's region. The default is the pod's AWS_REGION, or us-east-1.
@@ -664,7 +664,7 @@ spec:
                       endpoint:
                         description: The store's URL, with http:// or https://. The default is AWS.
                         maxLength: 512
-                        pattern: ^https?://([A-Za-z0-9]([-A-Za-z0-9.]*[A-Za-z0-9])?|\[[0-9a-fA-F:]+\])(:[0-9]{1,5})?(/[^\s?#@]*)?$
+                        pattern: ^https?://([A-Za-z0-9]([-A-Za-z0-9]{0,61}[A-Za-z0-9])?(\.[A-Za-z0-9]([-A-Za-z0-9]{0,61}[A-Za-z0-9])?)*\.?|\[[0-9a-fA-F:]+\])(:[0-9]{1,5})?(/[^\s?#@]*)?$
                         type: string
                       region:
                         description: The bucket's region. The default is the pod's AWS_REGION, or us-east-1.

@@ -23,6 +23,7 @@ class Cluster:
     """A revision's name says how its pods behave, as `run_kubelet` and `_start` spell out."""
 
     def __init__(self):
+        self.commits = {"acme/narrator": "abc"}
         self.now = datetime(2030, 1, 1, tzinfo=UTC)
         self.api = MemoryApi(lambda: self.now)
         self.behaviour = lambda pod: pod.revision
@@ -146,7 +147,7 @@ class Cluster:
             if container["name"] == "canary":
                 output = self._run_canary(json.loads(container["env"][0]["value"]), inconclusive)
             else:
-                output = {"commits": {"acme/narrator": "abc"}}
+                output = {"commits": self.commits}
             pod = self.add_pod(job["metadata"]["labels"] | {"batch.kubernetes.io/job-name": name}, spec)
             ended = {"name": container["name"], "state": {"terminated": {"exitCode": 0, "message": json.dumps(output)}}}
             self.set_status(kinds.POD, pod, phase="Succeeded", containerStatuses=[ended])

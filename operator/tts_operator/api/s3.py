@@ -11,7 +11,8 @@ from tts_operator.api.refs import KeyRef, ObjectRef
 from tts_operator.api.wording import quote
 
 _URI = r"^s3://[A-Za-z0-9][-A-Za-z0-9_.]{1,254}(/.*)?$"
-_ENDPOINT = r"^https?://([A-Za-z0-9]([-A-Za-z0-9.]*[A-Za-z0-9])?|\[[0-9a-fA-F:]+\])(:[0-9]{1,5})?(/[^\s?#@]*)?$"
+_LABEL = r"[A-Za-z0-9]([-A-Za-z0-9]{0,61}[A-Za-z0-9])?"
+_ENDPOINT = rf"^https?://({_LABEL}(\.{_LABEL})*\.?|\[[0-9a-fA-F:]+\])(:[0-9]{{1,5}})?(/[^\s?#@]*)?$"
 
 
 def _check_uri(value: str) -> str:

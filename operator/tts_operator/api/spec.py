@@ -75,7 +75,7 @@ class ModelSource(Model):
     """A fine-tune or a pinned commit on the model hub."""
     persistent_volume_claim: VolumeSource | None = None
     """Files that are already in the cluster."""
-    s3: S3Source | None = Field(None, alias="s3")
+    s3: S3Source | None = None
     """A folder in a bucket. Pods keep to the files that passed the canary."""
     image: ImageSource | None = None
     """A folder in an OCI image."""

@@ -42,8 +42,9 @@ def _download(cached: Cached) -> str:
 
     info = hub.model_info(cached.repo, revision=cached.revision, files_metadata=True, timeout=30)
     commit = str(info.sha)
-    sizes = {it.rfilename: it.size or 0 for it in info.siblings or [] if layout.is_selected(it.rfilename, cached.files)}
-    if cached.files and not sizes:
+    listed = {it.rfilename: it.size for it in info.siblings or [] if layout.is_selected(it.rfilename, cached.files)}
+    sizes = {name: size for name, size in listed.items() if size is not None}  # Some mirrors give none.
+    if cached.files and not listed:
         message = f"{cached.repo} at {cached.revision} has none of the recipe's files: {', '.join(cached.files)}."
         raise Failure(message, Reason.MODEL_NOT_FOUND)
     log(f"fetching {cached.repo} at {commit}")
@@ -56,6 +57,7 @@ def _download(cached: Cached) -> str:
         hub.snapshot_download(
             cached.repo, revision=commit, cache_dir=cached.folder.parent, allow_patterns=cached.files or None
         )
+        sizes = {name: (cached.snapshot(commit) / name).stat().st_size for name in listed.keys() - sizes.keys()} | sizes
         if missing := cached.missing(commit, sizes):
             raise OSError(f"{min(missing)} did not arrive whole")
         cached.record(commit, sizes)

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import huggingface_hub as hub
 from huggingface_hub.errors import HfHubHTTPError
+from huggingface_hub.hf_api import RepoFile
 
 from tts_operator.errors import InputError
 from tts_operator.launcher.cache import hub_folder
@@ -47,11 +48,12 @@ def _gather(model: Download, root: Path, folder: str) -> str:
     sums = Checksums.read(root / CHECKSUMS) if (root / CHECKSUMS).exists() else Checksums()
     held, _, commit = sums.origins.get(folder, "").partition("@")
     revision = commit if held == model.repo and model.revision == "main" else model.revision
-    info = hub.model_info(model.repo, revision=revision, files_metadata=True, timeout=30)
-    origin, listed = f"{model.repo}@{info.sha}", [it for it in info.siblings or [] if _is_copied(it.rfilename)]
+    info = hub.model_info(model.repo, revision=revision, timeout=30)
+    origin, tree = f"{model.repo}@{info.sha}", hub.list_repo_tree(model.repo, revision=info.sha, recursive=True)
+    listed = [it for it in tree if isinstance(it, RepoFile) and _is_copied(it.path)]
     if held and sums.origins[folder] != origin:
         raise InputError(f"{root} already holds {sums.origins[folder]}; gather {origin} into another folder")
-    wanted = {_join(folder, it.rfilename): it for it in listed if is_selected(it.rfilename, list(model.files))}
+    wanted = {_join(folder, it.path): it for it in listed if is_selected(it.path, list(model.files))}
     if not wanted:
         raise InputError(f"{origin} has none of the files that the recipe names; correct `files` there")
     present = {name: hex_digest(root / name) for name in wanted if (root / name).exists()}
@@ -63,16 +65,16 @@ def _gather(model: Download, root: Path, folder: str) -> str:
     drafts = root / _DRAFTS / hub_folder(model.repo)
     digests = {}
     for name, file in todo.items():
-        draft = Path(hub.hf_hub_download(model.repo, file.rfilename, revision=info.sha, local_dir=drafts))
+        draft = Path(hub.hf_hub_download(model.repo, file.path, revision=info.sha, local_dir=drafts))
         digests[name] = hex_digest(draft)
         if draft.stat().st_size != file.size or (file.lfs and file.lfs.sha256 != digests[name]):
             draft.unlink()
-            raise OSError(f"{file.rfilename} arrived damaged")
+            raise OSError(f"{file.path} arrived damaged")
     _refuse(root, folder, {name for name in others if present[name] != digests[name]})
 
     for name, file in todo.items():
         (root / name).parent.mkdir(parents=True, exist_ok=True)
-        (drafts / file.rfilename).replace(root / name)
+        (drafts / file.path).replace(root / name)
     Checksums(sums.digests | digests, sums.origins | {folder: origin}).write(root / CHECKSUMS)
     shutil.rmtree(drafts, ignore_errors=True)
     for parent in drafts.parents[:2]:

@@ -27,7 +27,7 @@ from tts_operator.sources.files import hex_digest, is_within, read_text
 MAX_OBJECTS = 20_000
 _KEYS = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY")
 _TOKEN = "AWS_SESSION_TOKEN"
-_BAD_CREDENTIALS = re.compile(r"Token|Authorization|IDPRejected")
+_BAD_CREDENTIALS = re.compile(r"Token|Authorization")
 """In the codes of those refusals that come as HTTP 400."""
 
 
@@ -158,7 +158,7 @@ class Bucket:
         try:
             yield
         except exceptions.ClientError as error:
-            raise self._refusal(what, error.response) from error
+            raise self._refusal(what, error.response, error.operation_name) from error
         except exceptions.SSLError as error:
             fix = "If a private authority signed its certificate, name that in caConfigMapRef."
             raise Failure(
@@ -170,9 +170,12 @@ class Bucket:
         except (exceptions.BotoCoreError, botocore.parsers.ResponseParserError, urllib3.exceptions.HTTPError) as error:
             raise Failure(f"Cannot read {what}: {excerpt(error)}", Reason.SOURCE_UNREACHABLE) from error
 
-    def _refusal(self, what: str, response: Json) -> Failure:
+    def _refusal(self, what: str, response: Json, operation: str) -> Failure:
         # Only the code is quoted: a store's message may repeat the access key.
         status, code = response["ResponseMetadata"].get("HTTPStatusCode"), excerpt(response["Error"].get("Code", ""))
+        if operation.startswith("AssumeRole") and transfer.reason_of(status) is Reason.FETCH_FAILED:
+            fix = "Check that the role trusts the pod's service account, and the token's audience."
+            return Failure(f"The pod cannot assume its role ({code}) for {what}. {fix}", Reason.SOURCE_UNAUTHORIZED)
         if status in (401, 403) or _BAD_CREDENTIALS.search(code):
             fix = "Check the credentials and the region, and that they allow s3:ListBucket and s3:GetObject."
             return Failure(f"{what} is refused ({code}) to {self._identity}. {fix}", Reason.SOURCE_UNAUTHORIZED)
