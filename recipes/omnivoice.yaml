@@ -37,3 +37,5 @@ stages:
       distributed_executor_backend: mp
       enforce_eager: true
       request_batch_max_wait_ms: 10
+    rules:
+      tensor_parallel_size: {type: integer, oneOf: [1]}

@@ -88,7 +88,9 @@ def spec(rng):
 def lost_settings(drawn, started):
     for index, name in enumerate(CATALOG.recipe(drawn["model"]["variant"]).stage_names):
         for key, asked in drawn["stages"].get(name, {}).get("engineArgs", {}).items():
-            got = started.engine_args[index].get(key)
+            arguments = started.engine_args[index]
+            # A diffusion stage keeps its sizes of parallelism in a config of their own.
+            got = arguments.get(key, getattr(started.stages[index].parallel_config, key, None))
             # vLLM turns this one off by itself on a platform with no accelerator.
             if key == "disable_custom_all_reduce":
                 continue
