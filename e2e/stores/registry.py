@@ -144,7 +144,7 @@ class _IssuerHandler(BaseHTTPRequestHandler):
 
 @contextmanager
 def registry(folder: Path, auth: Literal["password", "token"] = "password", *, tls: bool = False) -> Iterator[Registry]:
-    server = Registry(*free_ports(1))
+    server = Registry(free_ports(1)[0])
     http: Json = {"addr": server.host}
     if tls:
         authority = private_authority(folder)
