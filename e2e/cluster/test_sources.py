@@ -21,8 +21,9 @@ ENCODER = "ljspeech.onnx.encoder"
 
 @pytest.fixture
 def files():
-    """One of the two voices that the engine's image has, so that its list of voices shows which files it loaded."""
-    return {it.name: it.read_bytes() for it in voices_folder().glob("ljspeech.*")}
+    """One voice has a name that it lacks in the engine's image, which shows that these files were loaded."""
+    own = {it.name: it.read_bytes() for it in voices_folder().iterdir()}
+    return own | {"john.onnx.json": json.dumps(json.loads(own["john.onnx.json"]) | {"dataset": "stored"}).encode()}
 
 
 @pytest.fixture
@@ -61,7 +62,7 @@ def assert_serves_these_files(subject):
     with subject.service() as url:
         wait_for_answer(url)
         with urllib.request.urlopen(f"{url}/v1/audio/voices") as response:
-            assert json.load(response)["voices"] == ["ljspeech"]
+            assert sorted(json.load(response)["voices"]) == ["ljspeech", "stored"]
 
 
 def test_a_bucket_and_an_image_serve_and_say_why_they_fail(own_lab, namespace, files, bucket, images, tmp_path_factory):
@@ -115,7 +116,7 @@ def test_a_bucket_and_an_image_serve_and_say_why_they_fail(own_lab, namespace, f
         before = restarts(pulled.pods())
         pulled.patch(model={"source": image("absent")})
 
-        assert_stalls(cut, "DownloadInterrupted", ENCODER)
+        assert_stalls(cut, "DownloadInterrupted", ".onnx.encoder stopped at byte")
         assert cut.pods() == [], "no accelerator is asked for before the model is there"
         wire.mend()
         cut.kubectl("annotate", "tts/cut", f"{labels.RETRY}=1")
@@ -126,7 +127,7 @@ def test_a_bucket_and_an_image_serve_and_say_why_they_fail(own_lab, namespace, f
 
         cut.wait(lambda it: not it.rejection)
         cut.wait_serving()
-        assert wire.sent < 0.6 * len(files[ENCODER]), "what had arrived is not downloaded again"
+        assert wire.sent < 0.6 * sum(map(len, files.values())), "what had arrived is not downloaded again"
         assert_serves_these_files(cut)
         (pod,) = names(cut.pods())
         assert "tts-access" not in cut.kubectl("exec", pod, "--", "cat", "/proc/mounts")
