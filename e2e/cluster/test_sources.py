@@ -62,7 +62,7 @@ def assert_serves_these_files(subject):
     with subject.service() as url:
         wait_for_answer(url)
         with urllib.request.urlopen(f"{url}/v1/audio/voices") as response:
-            assert sorted(json.load(response)["voices"]) == ["ljspeech", "stored"]
+            assert sorted(json.load(response)["voices"]) == ["default", "ljspeech", "stored"]
 
 
 def test_a_bucket_and_an_image_serve_and_say_why_they_fail(own_lab, namespace, files, bucket, images, tmp_path_factory):

@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import pytest
 
-from tests.rollout.world import World
+from tests.rollout.world import World, serving
 from tts_operator.cluster import kinds
 
 
@@ -33,3 +33,16 @@ def test_the_pods_of_a_split_candidate_must_have_fetched_the_same(versions, reas
         )
     rejection = world.settle().status.rejection
     assert (rejection and rejection.reason) == reason
+
+
+def test_a_later_pod_that_refuses_changed_files_is_named_with_that_reason():
+    world = serving()
+    world.edit(replicas=2)
+    world.reconcile()
+    world.run_controllers()
+    (pod,) = (it for it in world.live() if not it.ready)
+    ended = {"exitCode": 1, "message": json.dumps({"reason": "SourceChanged", "message": "Other files."})}
+    world.set_status(kinds.POD, pod.name, initContainerStatuses=[{"name": "fetch", "state": {"terminated": ended}}])
+    world.reconcile()
+    assert (world.reason(), "Other files" in world.condition().message) == ("SourceChanged", True)
+    assert world.condition("Available").status == "True"

@@ -8,6 +8,14 @@ from tts_operator.rollout.backoff import Backoffs, why_unscheduled
 from tts_operator.rollout.children import Pod
 from tts_operator.rollout.snapshot import Snapshot
 
+SOURCE_REASONS = (
+    Reason.SOURCE_UNAUTHORIZED,
+    Reason.SOURCE_UNREACHABLE,
+    Reason.SOURCE_CHANGED,
+    Reason.DOWNLOAD_INTERRUPTED,
+    Reason.DOWNLOAD_CORRUPT,
+)
+
 
 @dataclass(frozen=True, slots=True)
 class Blocker:
@@ -48,7 +56,8 @@ def _of_pods(pods: Sequence[Pod], seen: Snapshot) -> Blocker | None:
 
 def _of_pod(pod: Pod, seen: Snapshot) -> Blocker | None:
     if pod.failure:
-        reason, cause = Reason.POD_BLOCKED, pod.failure.message
+        reason = pod.failure.reason if pod.failure.reason in SOURCE_REASONS else Reason.POD_BLOCKED
+        cause = pod.failure.message
     elif event := seen.last_events.get(pod.uid):
         reason, cause = Reason.POD_BLOCKED if event.warning else Reason.STARTING, event.message
     elif (library := seen.library_states.get(pod.uid)) and library.error and not library.complete:

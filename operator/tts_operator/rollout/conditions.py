@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from tts_operator.api.status import Condition, ConditionType, Phase, Reason, Status
 from tts_operator.rollout.backoff import Backoffs
-from tts_operator.rollout.blockers import revision_blocker
+from tts_operator.rollout.blockers import SOURCE_REASONS, revision_blocker
 from tts_operator.rollout.effects import Effects, Progress
 from tts_operator.rollout.failed_pods import blamed_nodes, describe_failure
 from tts_operator.rollout.pod_checks import PodChecks
@@ -15,7 +15,7 @@ from tts_operator.rollout.state import Rejected, RolloutState, Verifying, spec_h
 MAX_MESSAGE = 4000
 _READY_REASONS = (Reason.SERVING, Reason.SCALED_TO_ZERO)
 _STALLED_PHASES = (Phase.REJECTED, Phase.INVALID, Phase.DEGRADED)
-_WARNING_REASONS = (Reason.UNSCHEDULABLE, Reason.PODS_REFUSED, Reason.POD_BLOCKED)
+_WARNING_REASONS = (Reason.UNSCHEDULABLE, Reason.PODS_REFUSED, Reason.POD_BLOCKED, *SOURCE_REASONS)
 
 
 class _Finding(NamedTuple):
