@@ -44,7 +44,7 @@ class Comparison:
             "Speech adapters": self._adapters(),
             "Bundled deploy configs": self._files(),
         }
-        return {title: changes for title, found in sections.items() if (changes := list(found))}
+        return {title: changes for title, found in sections.items() if (changes := _grouped(found))}
 
     @property
     def _recipes(self) -> list[Recipe]:
@@ -120,7 +120,9 @@ class Comparison:
             pipelines = [key for key, it in self.old.pipelines.items() if served & {stage.name for stage in it.stages}]
             if name not in old or name not in new:
                 subject = f"{name} is {'new' if name in new else 'gone'}"
-                yield Change(subject, [f"stages: {', '.join(sorted(served))}"], self._running(name, *pipelines))
+                yield Change(
+                    subject, [f"stages: {', '.join(sorted(served))}"] if served else [], self._running(name, *pipelines)
+                )
             elif details := [f"{key} {line}" for key in old[name] for line in _listed(old[name][key], new[name][key])]:
                 yield Change(name, details, self._running(name, *pipelines))
 
@@ -132,6 +134,21 @@ class Comparison:
                 yield Change(f"{name} is {'new' if name in new else 'gone'}", [], recipes)
             elif details := list(_differences(old[name].values, new[name].values)):
                 yield Change(name, details, recipes)
+
+
+def _grouped(changes: Iterable[Change]) -> list[Change]:
+    """A change in shared code shows in every pipeline or adapter that uses it."""
+    groups: dict[tuple[str, ...], list[Change]] = {}
+    for change in changes:
+        groups.setdefault(tuple(change.details or [change.subject]), []).append(change)
+    return [
+        Change(
+            ", ".join(it.subject for it in group),
+            group[0].details,
+            sorted({name for it in group for name in it.recipes}),
+        )
+        for group in groups.values()
+    ]
 
 
 def _keys_used(recipe: Recipe) -> Iterator[tuple[str, Iterable[str]]]:

@@ -71,6 +71,8 @@ def test_a_key_can_be_let_through(run):
     [
         ("pipeline: moss_tts_delay", "choose another --variant"),
         ("stage_args: []", "keep one layout"),
+        ("stages: [{stage_id: '0'}]", "with no quotes"),
+        ("connectors: {link: {name: null}}", "has no `name`"),
         ("stages: 3", "write a list"),
         ("stages: [{devices: '0'}]", "stage_id"),
         ("stages: [{stage_id: 0, default_sampling_params: 3}]", "write a map"),

@@ -12,6 +12,8 @@ DISAGREE = "async_chunk: the stages disagree, and the engine would crash; give t
 
 def type_of(definition: Json, engine: EngineFacts) -> ConnectorType:
     types = {name: kind for kind, each in engine.connectors.items() for name in (each.class_name, *each.aliases)}
+    if definition.get("name") is None:
+        raise DocumentError(f"connectors: one has no `name`, which gives its class; use {either(types)}")
     if (kind := types.get(str(definition.get("name")))) is None:
         raise DocumentError(f"connectors: no class is named {quote(definition.get('name'))}; use {either(types)}")
     return kind

@@ -43,5 +43,5 @@ def _pool(stage_id: int, stage: Json) -> tuple[list[int], int]:
 def _count(stage_id: int, stage: Json, key: str) -> int:
     value = 1 if stage.get(key) is None else stage[key]
     if type(value) is not int or not 1 <= value <= 16:
-        raise DocumentError(f"stage {stage_id}.{key}: {quote(value)} is out of bounds; use 1 to 16")
+        raise DocumentError(f"stage {stage_id}.{key}: {quote(value)} is not a whole number from 1 to 16; write one")
     return value

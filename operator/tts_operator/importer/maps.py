@@ -20,7 +20,10 @@ def as_stages(value: Any, where: str) -> dict[int, Json]:
     result: dict[int, Json] = {}
     for index, stage in enumerate(value or []):
         stage_id = as_map(stage, f"{where}[{index}]").get("stage_id")
-        if type(stage_id) is not int or stage_id in result:
+        if stage_id is not None and type(stage_id) is not int:
+            cause = f"{quote(stage_id)} has the wrong type"
+            raise DocumentError(f"{where}[{index}].stage_id: {cause}; write a whole number, with no quotes")
+        if stage_id is None or stage_id in result:
             raise DocumentError(f"{where}[{index}].stage_id: it is missing or repeated; give each stage its number")
         result[stage_id] = {key: item for key, item in stage.items() if key != "stage_id"}
     return result
