@@ -1,7 +1,7 @@
 """Checks that the stage which decodes chunks can take each of them whole.
 
 A chunk's codes are that stage's prompt. Its scheduler cuts a prompt to what is left of the step, and the decoder takes
-the piece for a whole chunk: it drops it, or reads one codebook's codes as another's. The request still ends with 200.
+the piece for a whole chunk: it drops it, or reads one codebook's codes as another's, or raises and ends the engine.
 """
 
 from dataclasses import dataclass
@@ -73,7 +73,7 @@ def _fits(decoder: Stage, key: str, prompts: list[_Prompt], cost: ChunkCost, fin
         cause = (
             f"{prompt.what} takes {prompt.frames * cost.tokens_per_frame} tokens"
             f" ({prompt.frames} frames of {cost.tokens_per_frame}), and a {_LIMITS[key]} of the {decoder.name}"
-            f" holds {limit}, so its audio would be lost or damaged"
+            f" holds {limit}, so the engine would damage its audio or crash"
         )
         report = findings.refuse if prompt.certain else findings.warn
         report(decoder.field_of(key), cause, f"use at least {enough}, or {prompt.other_fix}")
