@@ -1,4 +1,4 @@
-.PHONY: test-speech bench-engine bench-startup bench-pod-checks
+.PHONY: test-speech bench-engine bench-startup bench-pod-checks bench-voices
 test-speech: venv ## Test the light engine, the canary and the launcher with real speech on loopback
 	$(BIN)/python -m pytest e2e/speech
 
@@ -10,3 +10,6 @@ bench-startup: venv ## Time the real engine's start on the lab, beside a bare `v
 
 bench-pod-checks: venv ## Count how often 100 starts of a pod's check keep a healthy engine out; ARGS=--help for more
 	$(BIN)/python -m e2e.bench.pod_checks $(ARGS)
+
+bench-voices: venv ## Time the real engine's start with 500 voices, and how soon it follows changes to them
+	$(BIN)/python -m e2e.bench.voice_library

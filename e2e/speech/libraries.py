@@ -14,12 +14,13 @@ HIGH, LOW = REFERENCES
 """The CPU engines answer the first as `ljspeech`, and the second as `john`."""
 
 
-def encoded(reference: Reference, kind: str = "WAV", seconds: float | None = None, gain: float = 1) -> bytes:
+def encoded(
+    reference: Reference, kind: str = "WAV", seconds: float | None = None, gain: float = 1, channels: int = 1
+) -> bytes:
     samples, rate = soundfile.read(reference.path)
     file = io.BytesIO()
-    soundfile.write(
-        file, gain * np.resize(samples, int(seconds * rate)) if seconds else gain * samples, rate, format=kind
-    )
+    samples = gain * np.resize(samples, int(seconds * rate) if seconds else len(samples))
+    soundfile.write(file, np.column_stack([samples] * channels), rate, format=kind)
     return file.getvalue()
 
 

@@ -143,6 +143,15 @@ def test_a_voice_stays_while_its_files_are_replaced(pod, folder):
     assert pod.speakers == {"ada": "john"}
 
 
+def test_a_starting_pod_waits_for_a_clip_that_is_being_copied_but_not_for_ever(pod, folder):
+    states = []
+    for written in range(1, 8):
+        folder.add("ada", LOW, LOW.wav[: written * 1000])
+        states.append(pod.look(1))
+    assert [it.complete for it in states] == [False] * 6 + [True]
+    assert causes(states[-1]) == {"ada.wav": "it is still being written"}
+
+
 def test_bad_clips_are_named_with_their_cause_and_the_rest_are_installed(pod, folder, tmp_path):
     bad = {
         "empty.wav": (b"", "cannot be decoded"),
@@ -187,6 +196,9 @@ def test_a_bad_replacement_leaves_the_good_voice(pod, folder):
     state = pod.look()
     assert causes(state) == {"ada.wav": "its end is missing; copy it again. The voice keeps its earlier clip"}
     assert (state.voices, pod.speakers) == (1, {"ada": "john"})
+    (folder.path / "ada.wav").rename(folder.path / "ada.m4a")
+    assert ("keeps its earlier clip" in causes(pod.look())["ada.m4a"], pod.speakers) == (True, {"ada": "john"})
+    folder.remove("ada")
     folder.add("ada", HIGH)
     assert (pod.look().skipped, pod.speakers) == ([], {"ada": "ljspeech"})
 
@@ -274,7 +286,9 @@ def test_a_bucket_is_followed_and_its_failures_remove_nothing(pod, tmp_path, tmp
         store.put("voices", {"ada.wav": LOW.wav, "basil.wav": bytes(10 * 2**20 + 1), "basil.txt": b"Other words."})
         for name in ("cleo.wav", "memo.m4a"):
             store.delete("voices", name)
-        assert causes(look()) == {"basil.wav": "basil.wav is over the engine's limit of 10 MiB; shorten it"}
+        assert causes(look()) == {
+            "basil.wav": "basil.wav is over the engine's limit of 10 MiB; shorten it. The voice keeps its earlier clip"
+        }
         assert (pod.speakers, pod.voices["basil"]["ref_text"]) == ({"ada": "john", "basil": "john"}, "Hello.")
         assert (tmp_path / MIRROR_FOLDER / "ada.txt").stat().st_ino == untouched
 

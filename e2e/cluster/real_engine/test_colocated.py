@@ -24,9 +24,9 @@ from e2e.cluster.real_engine.engines import (
 )
 from e2e.cluster.real_engine.libraries import each_pod, transcripts, ttsctl
 from e2e.cluster.speech import Clip, misspoken
-from e2e.cluster.subject import names, restarts
+from e2e.cluster.subject import names, restarts, started_at
 from e2e.speech.client import Client, Reply
-from e2e.speech.libraries import HIGH, LOW, Folder
+from e2e.speech.libraries import HIGH, LOW, Folder, encoded
 from e2e.speech.test_engine_contract import is_low
 
 SETTLE_SECONDS = 2
@@ -70,34 +70,6 @@ class TestOnePod:
         assert ({reply.status for reply in replies}, callers.lost, callers.misspoken()) == ({200}, [], [])
         assert set(restarts(tts.pods()).values()) == {0}
 
-    @pytest.mark.callers
-    def test_changes_to_the_library_reach_both_replicas(self, own_lab, tts, library, nothing_lost, figure, tmp_path):
-        tts.patch(replicas=2)
-        wait_for_pods(tts, 2)
-        pods = restarts(tts.pods())
-        with each_pod(own_lab, tts) as apis:
-            # This also puts the first clip into each of the engine's caches.
-            assert [is_low(api.speak(SENTENCES[0], voice="ada")) for api in apis] == [False, False]
-            with nothing_lost(tts, voice="ada"), operators.stopped(own_lab):
-                began = time.monotonic()
-                library.add("ada", LOW)
-                library.add("Basil", LOW)
-                library.add("cleo", LOW, LOW.wav[:-50_000])
-                library.remove("dora")
-                expected = {"ada": LOW.text, "Basil": LOW.text, "cleo": HIGH.text}
-                lab.wait_until(lambda: all(transcripts(api) == expected for api in apis), "the changes")
-                figure(f"both replicas had the changes after {time.monotonic() - began:.0f} s")
-            for api in apis:
-                assert [is_low(api.speak(SENTENCES[0], voice=name)) for name in expected] == [True, True, False]
-                assert api.speak(SENTENCES[0], voice="dora").status == 400
-        status = tts.wait(lambda it: it.voice_library.skipped, "the bad clip in status")
-        assert (status.phase, restarts(tts.pods())) == ("Serving", pods)
-        assert "3 installed, 1 skipped Skipped cleo.wav: its end is missing" in ttsctl(tts, "status")
-        ttsctl(tts, "say", SENTENCES[0], "--voice=basil", f"--output={tmp_path / 'said.wav'}")
-        assert is_low(Reply(200, None, (tmp_path / "said.wav").read_bytes()))
-        tts.patch(replicas=1)
-        lab.wait_until(lambda: len(tts.pods()) == 1, "a replica to go")
-
     def test_a_drain_loses_nothing(self, own_lab, tts):
         (pod,) = tts.pods()
         name = pod["metadata"]["name"]
@@ -120,8 +92,42 @@ class TestOnePod:
             assert log.result(60).count("launcher: stopping the engine\n") == 1
         assert misspoken([Clip(STORY, audio), Clip(SENTENCES[1], late.body), Clip(SENTENCES[2], last)]) == []
         lab.wait_until(lambda: name not in names(tts.pods()), "the pod to go")
-        wait_for_pods(tts, 1)
-        assert_checked_since_its_start(tts, "engine")
+
+    def test_the_pod_that_replaces_it_and_a_second_replica_are_checked(self, tts):
+        """They start side by side, which saves the time of one start."""
+        tts.patch(replicas=2)
+        wait_for_pods(tts, 2)
+        started = {pod["metadata"]["name"]: started_at(pod) for pod in tts.pods()}
+        checks = tts.wait(lambda it: {check.pod for check in it.checks} == started.keys(), "both checks").checks
+        assert [(it.passed, it.not_verified, it.time >= started[it.pod]) for it in checks] == [(True, None, True)] * 2
+
+    @pytest.mark.callers
+    def test_changes_to_the_library_reach_both_replicas(self, own_lab, tts, library, nothing_lost, figure, tmp_path):
+        tts.patch(replicas=2)
+        wait_for_pods(tts, 2)
+        pods = restarts(tts.pods())
+        with each_pod(own_lab, tts) as apis:
+            # This also puts the first clip into each of the engine's caches.
+            assert [is_low(api.speak(SENTENCES[0], voice="ada")) for api in apis] == [False, False]
+            with nothing_lost(tts, voice="ada"), operators.stopped(own_lab):
+                began = time.monotonic()
+                library.add("ada", LOW)
+                library.add("Basil", LOW, encoded(LOW, "MP3", channels=2), ".mp3")
+                library.add("cleo", LOW, LOW.wav[:-50_000])
+                library.remove("dora")
+                expected = {"ada": LOW.text, "Basil": LOW.text, "cleo": HIGH.text}
+                lab.wait_until(lambda: all(transcripts(api) == expected for api in apis), "the changes")
+                figure(f"both replicas had the changes after {time.monotonic() - began:.0f} s")
+            for api in apis:
+                assert [is_low(api.speak(SENTENCES[0], voice=name)) for name in expected] == [True, True, False]
+                assert api.speak(SENTENCES[0], voice="dora").status == 400
+        status = tts.wait(lambda it: it.voice_library.skipped, "the bad clip in status")
+        assert (status.phase, restarts(tts.pods())) == ("Serving", pods)
+        assert "3 installed, 1 skipped Skipped cleo.wav: its end is missing" in ttsctl(tts, "status")
+        ttsctl(tts, "say", SENTENCES[0], "--voice=basil", f"--output={tmp_path / 'said.wav'}")
+        assert is_low(Reply(200, None, (tmp_path / "said.wav").read_bytes()))
+        tts.patch(replicas=1)
+        lab.wait_until(lambda: len(tts.pods()) == 1, "a replica to go")
 
     def test_a_killed_stage_is_named_and_restarted(self, tts):
         (pod,) = names(tts.pods())

@@ -126,5 +126,5 @@ def transcript(name: str, content: bytes) -> str:
     if len(text) > _MAX_TRANSCRIPT:
         raise BadFile(f"{name} has over {_MAX_TRANSCRIPT} characters; write only what the clip says")
     if text.startswith("{\\rtf") or any(it == "\ufffd" or unicodedata.category(it) == "Cc" for it in text):
-        raise BadFile(f"{name} is not plain text in UTF-8; save it as that")
+        raise BadFile(f"{name} is not plain text in UTF-8, or has control characters; save it as plain UTF-8")
     return unicodedata.normalize("NFC", text)

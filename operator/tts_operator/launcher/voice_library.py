@@ -22,6 +22,9 @@ from .voice_files import BadFile, File, Voice
 _MARK = "library-"
 _FIRST_OF_TWO = "-first"
 _MOST_NAMED = 20
+_PATIENT_LISTINGS = 6
+_STILL_WRITTEN = "it is still being written"
+_KEPT = ". The voice keeps its earlier clip"
 _RETRY_SECONDS = 30
 _HUNG_SECONDS = 30
 _UPLOAD_SECONDS = 60
@@ -37,6 +40,9 @@ class Library(threading.Thread):
         self._check = ClipCheck()
         self._listed: dict[str, Voice] | None = None
         self._present: set[str] = set()
+        self._changing: dict[str, int] = {}
+        """For how many listings in a row."""
+        self._passes = 0
         self._marks: dict[Voice, str] = {}
         self._refused: dict[Voice, tuple[str, float]] = {}
         """The cause, and when to try again."""
@@ -64,6 +70,8 @@ class Library(threading.Thread):
             self._error, self._listed = str(error), None
         except OSError as error:
             self._error, self._listed = f"{self._settings['place']} cannot be read: {error.strerror}", None
+        except Exception as error:  # Otherwise the pod would stop following the library, and nobody would know.
+            self._error, self._listed = f"the launcher failed: {error!r}", None
         finally:
             self._reading_since = math.inf
             self._check.close()
@@ -77,39 +85,51 @@ class Library(threading.Thread):
 
     def _synchronise(self) -> str | None:
         """Returns what is wrong with the library as a whole."""
-        mirror = self._mirror()
+        mirror, place = self._mirror(), self._settings["place"]
         if not mirror["complete"]:
             return mirror.get("error")
         self._reading_since = time.monotonic()
-        files, folders = voice_files.list_folder(self._folder, self._settings["place"])
+        files, folders = voice_files.list_folder(self._folder, place)
         self._reading_since = math.inf
         voices, skipped = voice_files.find_voices(files, self._settings["taken"], self._present)
+        skipped |= mirror.get("skipped", {})
         before, self._listed = self._listed, voices
         # While the pod drains, a request would look like a caller, and keep the drain from ending.
-        if before is None or self._paused() or (uploads := speech.uploads(self._port)) is None:
-            return mirror.get("error")
-        ours = {key: mark for key, mark in uploads.items() if mark.startswith(_MARK)}
-        self._present = set(ours)
-        skipped |= mirror.get("skipped", {})
-        for key in ours.keys() - voices.keys() - before.keys() - set(map(voice_files.key_of, skipped)):
-            if speech.remove(self._port, key):
-                log(f"voice library: removed {key!r}")
-                self._present.remove(key)
-        for key, voice in voices.items():
-            if self.retired or self._paused():
-                return mirror.get("error")
-            if before.get(key) == voice and (cause := self._install(voice, uploads.get(key))):
-                skipped[voice.clip.name] = cause + ". The voice keeps its earlier clip" * (key in ours)
-        self._forget_all_but(set(voices.values()))
-        named = [{"file": _plain(file), "cause": _plain(skipped[file])} for file in sorted(skipped)[:_MOST_NAMED]]
-        self._found = {"voices": len(self._present), "skippedCount": len(skipped), "skipped": named}
-        self.complete = True
+        if before is not None and not self._paused() and (uploads := speech.uploads(self._port)) is not None:
+            self._apply(voices, before, uploads, skipped)
         if voices or skipped or mirror.get("error"):
             return mirror.get("error")
         inner = next(iter(mirror.get("folders", folders)), None)
-        return f"{self._settings['place']} holds no clips" + (
-            f"; folders in it, such as {inner}, are not searched" if inner else ""
-        )
+        hint = f"; folders in it, such as {inner}, are not searched" if inner else ""
+        return f"{place} holds no clips{hint}"
+
+    def _apply(
+        self, voices: dict[str, Voice], before: dict[str, Voice], uploads: dict[str, str], skipped: dict[str, str]
+    ) -> None:
+        ours = {key for key, mark in uploads.items() if mark.startswith(_MARK)}
+        self._present = set(ours)
+        for key in ours - voices.keys() - before.keys() - set(map(voice_files.key_of, skipped)):
+            if speech.remove(self._port, key):
+                log(f"voice library: removed {key!r}")
+                self._present.remove(key)
+        self._changing = {key: self._changing.get(key, 0) + 1 for key, it in voices.items() if before.get(key) != it}
+        awaited = {key for key, listings in self._changing.items() if listings < _PATIENT_LISTINGS}
+        for key, voice in voices.items():
+            if self.retired or self._paused():
+                return
+            if key in awaited:
+                continue
+            if cause := _STILL_WRITTEN if key in self._changing else self._install(voice, uploads.get(key)):
+                skipped[voice.clip.name] = cause
+        self._forget_all_but(set(voices.values()))
+        named = []
+        for file in sorted(skipped)[:_MOST_NAMED]:
+            key = voice_files.key_of(file)
+            kept = key in ours and (key not in voices or voices[key].clip.name == file)
+            named.append({"file": _plain(file), "cause": _plain(skipped[file]) + _KEPT * kept})
+        self._found = {"voices": len(self._present), "skippedCount": len(skipped), "skipped": named}
+        self._passes += 1
+        self.complete |= awaited <= ours or self._passes >= _PATIENT_LISTINGS
 
     def _mirror(self) -> Json:
         """What the sidecar says of its copy of a bucket."""
