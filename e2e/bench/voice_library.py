@@ -11,7 +11,7 @@ import soundfile
 import soxr
 
 from e2e import lab
-from e2e.bench.real_engine import own_lab, start_seconds
+from e2e.bench.real_engine import own_lab
 from e2e.cluster.real_engine.engines import client, omni
 from e2e.cluster.real_engine.libraries import transcripts
 from e2e.cluster.subject import Subject, scratch_namespace
@@ -45,10 +45,7 @@ def measure(tts: Subject, library: Folder) -> dict[str, float]:
     lines = tts.kubectl("logs", "--timestamps", pod["metadata"]["name"]).splitlines()
     uploads = [datetime.fromisoformat(line.split()[0]) for line in lines if "Uploaded new voice" in line]
     assert len(uploads) == len(NAMES)
-    seconds = {
-        "From container start to Ready": start_seconds(pod),
-        "Of which, from the first upload to the last": (uploads[-1] - uploads[0]).total_seconds(),
-    }
+    seconds = {"At the start, from the first upload to the last": (uploads[-1] - uploads[0]).total_seconds()}
     library.add(NAMES[0], LOW)
     seconds["One voice changes"] = follow(tts, dict.fromkeys(NAMES, HIGH.text) | {NAMES[0]: LOW.text})
     for name in NAMES:
