@@ -59,7 +59,7 @@ stages:
 chunks:
   settings: {codec_chunk_frames: 15, codec_vocab_size: 6561}
   # Each chunk repeats the codes before it.
-  cost: {tokensPerFrame: 1}
+  cost: {tokensPerFrame: 1, first: codec_chunk_frames}
   rules:
     codec_chunk_frames: &count {type: integer, min: 1}
     codec_max_chunk_frames: *count

@@ -73,7 +73,7 @@ stages:
 chunks:
   settings: {codec_chunk_frames: [25, 50, 200], codec_left_context_frames: 25, crossfade_sec: 0.1}
   # Each chunk repeats the codes before it.
-  cost: {tokensPerFrame: 1}
+  cost: {tokensPerFrame: 1, first: codec_chunk_frames}
   rules:
     # The size of each chunk in turn. The last one repeats.
     codec_chunk_frames: {type: list, min: 1, items: {type: integer, min: 1}}

@@ -2,17 +2,33 @@
 kind: Engine
 name: vllm-omni
 version: 0.30.0
-pipelines: [Gr00tN1d7, arktts, audex_s2s, audex_thinker_only, audex_tta, audex_tts, auk, aura_omni, bagel,
-  bagel_single_stage, bagel_think, breeze, cosmos3_omni_deploy, cosmos3_policy, cosyvoice3, covo_audio, dreamzero,
-  fish_qwen3_omni, gepard, glm_image, glm_tts, higgs_audio_v2, higgs_multimodal_qwen3, hunyuan_image3_ar,
-  hunyuan_image3_dit, hunyuan_image_3_moe, hunyuan_video_15, indextts2, indextts2_5, joyai_vl_interaction, lance,
-  lingbot_world, mammoth_moda2, mammoth_moda2_ar, mimo_audio, ming_flash_omni, ming_flash_omni_image,
-  ming_flash_omni_thinker_only, ming_flash_omni_tts, ming_image, ming_tts, ming_tts_moe, minicpmo_4_5,
-  minimax_h3_disaggregated, minimax_music3, moss_tts_delay, moss_tts_local, moss_tts_nano, moss_tts_realtime,
-  nemotron_labs_audex, nemotron_labs_voicechat, nemotron_voicechat, omnivoice, personaplex, pi0, pi05, qwen2_5_omni,
-  qwen2_5_omni_thinker_only, qwen3_omni_moe, qwen3_omni_moe_thinker_only, qwen3_tts, step_audio_2, step_audio_2_asr,
-  voxcpm2, voxtral_tts, wan2_2_ti2v]
+pipelineShapes:
+  - stages: [autoregressive]
+    pipelines: [gepard, moss_tts_nano, voxcpm2]
+  - stages: [diffusion]
+    pipelines: [omnivoice]
+  - stages: [generation]
+    pipelines: [ming_flash_omni_tts]
+  - stages: [autoregressive, diffusion]
+    pipelines: [auk]
+  - stages: [autoregressive, generation]
+    pipelines: [arktts, audex_s2s, audex_tta, audex_tts, breeze, cosyvoice3, covo_audio, fish_qwen3_omni, glm_tts,
+      higgs_audio_v2, higgs_multimodal_qwen3, indextts2, indextts2_5, mimo_audio, ming_flash_omni, ming_tts,
+      ming_tts_moe, minimax_music3, moss_tts_delay, moss_tts_local, moss_tts_realtime, nemotron_labs_audex,
+      personaplex, qwen3_tts, step_audio_2, voxtral_tts]
+  - stages: [autoregressive, autoregressive, generation]
+    pipelines: [joyai_vl_interaction, minicpmo_4_5, nemotron_labs_voicechat, nemotron_voicechat, qwen2_5_omni,
+      qwen3_omni_moe]
+  - stages: [autoregressive, autoregressive, autoregressive, generation]
+    pipelines: [aura_omni]
+  - stages: []
+    pipelines: [Gr00tN1d7, audex_thinker_only, bagel, bagel_single_stage, bagel_think, cosmos3_omni_deploy,
+      cosmos3_policy, dreamzero, glm_image, hunyuan_image3_ar, hunyuan_image3_dit, hunyuan_image_3_moe,
+      hunyuan_video_15, lance, lingbot_world, mammoth_moda2, mammoth_moda2_ar, ming_flash_omni_image,
+      ming_flash_omni_thinker_only, ming_image, minimax_h3_disaggregated, pi0, pi05, qwen2_5_omni_thinker_only,
+      qwen3_omni_moe_thinker_only, step_audio_2_asr, wan2_2_ti2v]
 images: [ascend-310p, ascend-910b, cuda, cuda-models, omni-cpu, rocm]
+stockImages: ["vllm/vllm-omni:v0.30.0"]
 pluginVariables: [VLLM_PLUGINS, PYTHONPATH]
 env:
   VLLM_LOGGING_COLOR: "0"
@@ -168,6 +184,12 @@ diffusionKeys:
     long_prefill_token_threshold, mamba_cache_dtype, model_loader_extra_config, num_gpu_blocks_override,
     prefix_caching_hash_algo, safetensors_load_strategy, scheduler_reserve_full_isl, scheduling_policy,
     stream_interval, use_tqdm_on_load]
+  sampling:
+    rules:
+      extra_args: {type: map}
+      guidance_scale: {type: number, min: 0}
+      num_inference_steps: {type: integer, min: 1}
+      seed: {type: integer, min: 0}
   adds:
     rules:
       request_batch_max_wait_ms: {type: number, min: 0}

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 from unittest import mock
 
-from vllm import SamplingParams
 from vllm_omni.config.resolver import resolve_omni_config
 from vllm_omni.config.stage_config import resolve_deploy_yaml
 from vllm_omni.distributed.omni_connectors import OmniConnectorFactory, load_omni_transfer_config
@@ -52,7 +51,9 @@ class Started:
     transfer: Any
 
     def sampling(self, stage_id: int) -> Any:
-        return SamplingParams(**(self.stages[stage_id].model_config.default_sampling_params or {}))
+        return stage_init_utils.extract_stage_metadata_from_omni_stage_config(
+            self.stages[stage_id]
+        ).default_sampling_params
 
     def connector(self, stage_id: int, replica_id: int = 0) -> Any:
         """What this stage's connector would be built from."""
@@ -103,8 +104,7 @@ def start_command(argv: list[str], platform: str, folder: Path) -> Started:
     stages = list(resolved.stage_configs)
     started = Started(args, stages, [_engine_args(stage) for stage in stages], transfer)
     for stage in stages:
-        if stage.stage_type != "diffusion":
-            started.sampling(stage.stage_id)
+        started.sampling(stage.stage_id)
     return started
 
 

@@ -18,6 +18,7 @@ from vllm_omni.config import omni_config, stage_config
 from vllm_omni.distributed.omni_connectors import OmniConnectorFactory
 from vllm_omni.distributed.omni_connectors.utils import initialization
 from vllm_omni.distributed.omni_connectors.utils.config import TRANSFER_ENGINE_CONNECTOR_NAMES
+from vllm_omni.inputs.data import OmniDiffusionSamplingParams
 
 from e2e.upstream.oracle import CATALOG
 from tts_operator.resolve import ports
@@ -50,6 +51,7 @@ def test_a_diffusion_stage_takes_upstreams_keys_and_no_other():
     allowed, keys = omni_config._DIFFUSION_OWNED_STAGE_ENGINE_FIELDS, ENGINE.keys_of("diffusion")
     assert keys.rules.keys() <= allowed <= listed(keys)
     assert not allowed & set(ENGINE.diffusion_keys.lacks)
+    assert ENGINE.diffusion_keys.sampling.rules.keys() <= OmniDiffusionSamplingParams.__dataclass_fields__.keys()
 
 
 def test_recipes_add_no_stage_key_that_upstream_lacks():

@@ -43,9 +43,9 @@ def sometimes(rng, chance, **options):
 
 
 def stage(rng, name, facts):
-    drawn = {"engineArgs": entries(rng, ENGINE.stage_keys.rules | facts.rules, 4)}
+    drawn = {"engineArgs": entries(rng, ENGINE.keys_of(facts.kind).rules | facts.rules, 4)}
     if name != "aligner":
-        drawn["samplingParams"] = entries(rng, ENGINE.sampling_keys.rules, 2)
+        drawn["samplingParams"] = entries(rng, ENGINE.sampling_keys_of(facts.kind).rules, 2)
     return drawn | sometimes(
         rng,
         0.12,

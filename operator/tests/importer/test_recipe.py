@@ -171,3 +171,25 @@ def test_refusals(run, text, options, words):
     result = run(text, *options)
     assert (result.exit_code, result.stdout) == (2, "")
     assert words in result.stderr
+
+
+def overlay(tmp_path, base):
+    (tmp_path / "own.yaml").write_text(f"base_config: {base}")
+    return tmp_path / "own.yaml"
+
+
+def test_a_recipe_for_a_built_in_model_has_its_facts_and_says_that_it_takes_the_id(tmp_path):
+    known = CATALOG.recipe("ming-flash-omni-tts")
+    result = run_import(overlay(tmp_path, "ming_flash_omni_tts.yaml"), "--recipe=own", f"--hub-id={known.hub_id}")
+    assert (printed(result)["files"], printed(result)["languages"]) == (known.files, known.languages)
+    assert "# CHECK hubId: ming-flash-omni-tts has it too" in result.stdout
+
+
+def test_remote_code_that_a_file_leaves_to_the_command_line_is_marked(tmp_path):
+    assert "# CHECK trustRemoteCode" in run_import(overlay(tmp_path, "moss_tts_local.yaml"), "--recipe=own").stdout
+
+
+@pytest.mark.parametrize(("variant", "noted"), [("gepard-1.0", True), ("voxcpm2", False)])
+def test_a_file_that_is_named_after_another_model_gets_a_note(tmp_path, variant, noted):
+    result = run_import(overlay(tmp_path, "voxcpm2.yaml"), f"--variant={variant}", "--hardware=H100")
+    assert ('the file is for "voxcpm2"' in result.stderr) == noted

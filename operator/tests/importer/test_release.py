@@ -6,7 +6,9 @@ PINNED = pinned_release()
 
 
 def test_the_engines_lists_are_the_releases():
-    assert (CATALOG.engine.version, CATALOG.engine.pipelines) == (PINNED.version, list(PINNED.pipelines))
+    shapes = {name: [stage.kind for stage in it.stages if it.speaks] for name, it in PINNED.pipelines.items()}
+    assert (CATALOG.engine.version, CATALOG.engine.pipelines) == (PINNED.version, shapes)
+    assert {card.stock_image for card in CATALOG.hardware.values()} == {None, *CATALOG.engine.stock_images}
 
 
 def test_the_pinned_release_has_no_change_and_lacks_nothing():

@@ -46,3 +46,11 @@ def test_limits(variant, spec, refused, warned):
 def test_the_fix_is_enough_for_any_clip():
     (problem,) = resolution(**step(500)).problems
     assert problem.fix.startswith("use at least 1168")
+
+
+@pytest.mark.parametrize(("variant", "frames"), [("cosyvoice3", 15), ("glm-tts", 25)])
+def test_where_chunks_grow_the_first_must_fit_and_the_last_should(variant, frames):
+    assert "the first chunk takes" in str(resolution(variant, **codec(maxModelLen=frames - 1)).problems)
+    enough = resolution(variant, **codec(maxModelLen=frames))
+    assert enough.problems == []
+    assert "the longest utterance" in str(enough.warnings)

@@ -120,3 +120,14 @@ def test_a_diffusion_stage_has_keys_of_its_own(resolution):
     unknown = ["the engine has no such key here"]
     assert (problems("omnivoice", step_execution=True), problems("omnivoice", block_size=16)) == ([], unknown)
     assert (problems("voxcpm2", step_execution=True), problems("voxcpm2", block_size=16)) == (unknown, [])
+
+
+def test_a_diffusion_stage_has_sampling_parameters_of_its_own(resolution):
+    def sampled(**parameters):
+        return resolution("omnivoice", stages={"diffusion": {"samplingParams": parameters}})
+
+    (stage,) = config(sampled(num_inference_steps=16).resolved.engines[0])["stages"]
+    assert stage["default_sampling_params"] == {"num_inference_steps": 16}
+    assert [it.field for it in sampled(temperature=0.3).problems] == [
+        "spec.stages.diffusion.samplingParams.temperature"
+    ]

@@ -31,7 +31,7 @@ class Waiting(World):
 
     def read_spec(self, document):
         spec = super().read_spec(document)
-        return replace(spec, target=spec.target and spec.target.replace(pods=self.real.pods))
+        return replace(spec, target=spec.target and spec.target.replace(pods=self.real.pods, variant=self.real.variant))
 
 
 def test_status_follows_the_nodes_and_is_otherwise_still():

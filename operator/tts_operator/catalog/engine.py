@@ -22,6 +22,14 @@ class DiffusionKeys(Model):
 
     adds: KeySet = KeySet()
     lacks: list[str] = []
+    sampling: KeySet = KeySet()
+    """In place of theirs."""
+
+
+class PipelineShape(Model):
+    stages: list[StageKind]
+    """Empty for pipelines that give no audio."""
+    pipelines: list[str]
 
 
 class Transport(Model):
@@ -61,10 +69,12 @@ class EngineFacts(Model):
 
     name: str
     version: str = ""
-    pipelines: list[str] = []
-    """Those that it has without a plugin."""
+    pipeline_shapes: list[PipelineShape] = []
+    """The pipelines that it has without a plugin."""
     images: list[str] = []
     """The folders in `images/` that hold this release and add no pipeline."""
+    stock_images: list[str] = []
+    """Upstream's images of it."""
     plugin_variables: list[str] = []
     """Variables that can bring it a plugin."""
     env: dict[str, str] = {}
@@ -84,6 +94,10 @@ class EngineFacts(Model):
     connector_keys: KeySet
     connectors: dict[ConnectorType, Transport]
 
+    @property
+    def pipelines(self) -> dict[str, list[StageKind]]:
+        return {name: shape.stages for shape in self.pipeline_shapes for name in shape.pipelines}
+
     def env_on(self, platform: Platform) -> dict[str, str]:
         """These go into the pod's spec, where they override any path that the image sets."""
         caches = (name for name, platforms in self.compile_caches.items() if platform in platforms)
@@ -95,11 +109,14 @@ class EngineFacts(Model):
         rules = {key: rule for key, rule in self.stage_keys.rules.items() if key not in self.diffusion_keys.lacks}
         return self.stage_keys.model_copy(update={"rules": rules}).plus(self.diffusion_keys.adds)
 
+    def sampling_keys_of(self, kind: StageKind) -> KeySet:
+        return self.diffusion_keys.sampling if kind == "diffusion" else self.sampling_keys
+
     def usual_name(self, kind: StageKind) -> str | None:
         return next((name for name, stage in self.usual_stages.items() if stage.kind == kind), None)
 
     def stage_rules(self, kind: StageKind, own: dict[str, Rule]) -> dict[str, Rule]:
         """For a stage's whole entry in the deploy config, given the rules that its recipe adds."""
         added = (own[SAMPLING].keys or {}) if SAMPLING in own else {}
-        sampling = Rule.model_construct(type="map", keys=self.sampling_keys.rules | added)
+        sampling = Rule.model_construct(type="map", keys=self.sampling_keys_of(kind).rules | added)
         return self.keys_of(kind).rules | own | {SAMPLING: sampling}

@@ -110,6 +110,8 @@ class ChunkCost(Model):
     tokens_per_frame: int = Field(ge=1)
     frames: dict[str, int] = {}
     """The keys that add up to a chunk's frames. With none, a chunk may hold the whole utterance."""
+    first: str | None = None
+    """Where chunks grow to that, the key of the first one's frames."""
     ramp: str | None = None
     """A key that lists further sizes of chunks."""
     reference_frames: dict[str, int] = {}

@@ -94,7 +94,7 @@ def _print_deployment(
     from tts_operator.resolve.result import Images
 
     recipe, config = facts.recipe(variant), read_deploy_config(file)
-    conversion = Conversion(config.on(card.platform), recipe, card, facts.engine, allowed_keys)
+    conversion = Conversion(config.on(card.platform), recipe, card, facts.engine, allowed_keys, config.bundled)
     document = _document(name or recipe.name.replace(".", "-"), conversion.spec())
     _report([*config.notes, *conversion.notes], resolve(document, facts, Images()))
     typer.echo(to_yaml([document]), nl=False)

@@ -24,6 +24,8 @@ class Conversion:
     hardware: Hardware
     engine: EngineFacts
     allowed_keys: list[str]
+    bundled: list[str]
+    """The names that the file and its bases share with upstream's."""
     notes: list[str] = field(default_factory=list)
     """What was left out, and where a recipe default was used."""
 
@@ -50,11 +52,15 @@ class Conversion:
         return None if own else pinned_release().pipelines.get(self.recipe.pipeline)
 
     def _check_pipeline(self) -> None:
-        named, known = str(self.file.top.get("pipeline") or self.recipe.pipeline), pinned_release().pipelines
+        release, stated = pinned_release(), self.file.top.get("pipeline")
+        named = str(stated or release.pipeline_of(self.bundled) or self.recipe.pipeline)
         # Some pipelines have two names.
-        if known.get(named, named) != known.get(self.recipe.pipeline, self.recipe.pipeline):
-            cause = f"the file is for {quote(named)} and {self.recipe.name} runs {self.recipe.pipeline}"
-            raise DocumentError(f"pipeline: {cause}; choose another --variant")
+        if release.pipelines.get(named, named) == release.pipelines.get(self.recipe.pipeline, self.recipe.pipeline):
+            return
+        cause = f"is for {quote(named)} and {self.recipe.name} runs {self.recipe.pipeline}"
+        if stated:
+            raise DocumentError(f"pipeline: the file {cause}; choose another --variant")
+        self.notes.append(f"by its name, or its base's, the file {cause}: check --variant")
 
     def _model(self) -> Json:
         model: Json = {"variant": self.recipe.name}

@@ -62,6 +62,8 @@ class Draft:
         recipe: Json = {"kind": "Recipe", "name": given.name}
         if given.hub_id:
             recipe["hubId"] = given.hub_id
+            if related.same_model and (other := related.recipes[0].name) != given.name:
+                self.checks.append(f"hubId: {other} has it too, and a spec that names this id may now get this recipe")
         else:
             self.checks.append("hubId: not set, so each deployment needs spec.model.source; give --hub-id")
         recipe |= {"pipeline": name, "platforms": list(files)} | ({"image": given.image} if given.image else {})
@@ -70,6 +72,8 @@ class Draft:
         # The flag reaches the API server too, which loads the checkpoint's config and tokenizer.
         if trusted := all(file.settings(at).get("trust_remote_code") is True for at in range(len(kinds))):
             recipe["trustRemoteCode"] = True
+        elif related.trust_remote_code():
+            self.checks.append(f"trustRemoteCode: off as in the file, and on in {related.names}; the model may need it")
         recipe |= self._inherited(related, list(files)) | {"speech": self._speech(related)}
         chunking = file.chunking(len(kinds))
         chunked = len(kinds) > 1 and any(chunking) and (not pipeline or any(it.sends_chunks for it in pipeline.stages))
@@ -91,10 +95,9 @@ class Draft:
         release = pinned_release()
         name = self.given.pipeline or file.top.get("pipeline")
         if name is None:
-            origin = next((it for it in self.config.bundled if release.files[it].pipeline), None)
-            if origin is None:
+            if (name := release.pipeline_of(self.config.bundled)) is None:
                 raise DocumentError("pipeline: the file leaves it to the checkpoint; name it with --pipeline")
-            name = release.files[origin].pipeline
+            origin = next(it for it in self.config.bundled if release.files[it].pipeline == name)
             self.checks.append(f"pipeline: that of upstream's {origin}, since the file names none; give --pipeline")
         if not isinstance(name, str):
             raise DocumentError(f"pipeline: {quote(name)} has the wrong type; write its name")

@@ -73,7 +73,7 @@ class StageDraft:
         for key, value in settings.items():
             if key == SAMPLING:
                 sampling = as_map(value, f"stage {self.id}.{key}")
-                others = [name for name in sampling if name not in self.engine.sampling_keys.rules]
+                others = [name for name in sampling if name not in self.engine.sampling_keys_of(self.kind).rules]
                 for name in others if self.kind != "diffusion" else ():
                     self._check_known(name, release.keys["sampling"], f"{key}.")
                 if others:

@@ -7,10 +7,11 @@ from tts_operator.api.base import Json, Model
 from tts_operator.catalog.catalog import Catalog
 from tts_operator.catalog.recipe import Recipe
 
-# These are the checkpoint's or the file's. The other fields follow from the engine's code for the pipeline.
-_NOT_SHARED = (
-    "alignerModel", "builtInVoices", "chunks", "description", "files", "hardware", "hubId", "languages", "licence",
-    "name", "pipeline", "platforms", "runners", "serverGiB", "speech", "stages", "trustRemoteCode", "unservable",
+# The other fields follow from the engine's code for the pipeline.
+_OF_THE_CHECKPOINT = ("builtInVoices", "files", "languages", "licence", "serverGiB")
+_OF_THE_FILE = (
+    "alignerModel", "chunks", "description", "hardware", "hubId", "name", "pipeline", "platforms", "runners", "speech",
+    "stages", "trustRemoteCode", "unservable",
 )  # fmt: skip
 _OF_ITS_CHUNKS = ("cost", "required", "unsupported", "slotForEachStream")
 
@@ -18,11 +19,13 @@ _OF_ITS_CHUNKS = ("cost", "required", "unsupported", "slotForEachStream")
 @dataclass(frozen=True)
 class Related:
     recipes: list[Recipe]
+    same_model: bool
 
     @classmethod
     def in_catalog(cls, catalog: Catalog, pipeline: str, hub_id: str | None) -> Self:
         found = [it for it in catalog.recipes.values() if it.pipeline == pipeline and not it.built_in_path]
-        return cls([it for it in found if hub_id and it.model_name.lower() == hub_id.lower()] or found)
+        same = [it for it in found if hub_id and it.model_name.lower() == hub_id.lower()]
+        return cls(same or found, same_model=bool(same))
 
     @property
     def names(self) -> str:
@@ -30,7 +33,11 @@ class Related:
         return f"the {len(self.recipes)} recipes of {first.pipeline}, which agree" if others else first.name
 
     def facts(self) -> Json:
-        return {key: it for key, it in _agreed(list(map(_stated, self.recipes))).items() if key not in _NOT_SHARED}
+        skipped = _OF_THE_FILE if self.same_model else _OF_THE_FILE + _OF_THE_CHECKPOINT
+        return {key: it for key, it in _agreed(list(map(_stated, self.recipes))).items() if key not in skipped}
+
+    def trust_remote_code(self) -> bool:
+        return bool(self.recipes) and all(it.trust_remote_code for it in self.recipes)
 
     def run_on(self, platform: str) -> bool:
         return any(platform in it.platforms for it in self.recipes)

@@ -52,6 +52,9 @@ class Release(Model):
     files: dict[str, BundledFile]
     """The deploy configs, but for those of pipelines that give no audio."""
 
+    def pipeline_of(self, files: list[str]) -> str | None:
+        return next(filter(None, (self.files[name].pipeline for name in files)), None)
+
 
 @cache
 def pinned_release() -> Release:

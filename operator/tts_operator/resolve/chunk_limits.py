@@ -37,6 +37,10 @@ def check_chunk_fits(spec: Spec, recipe: Recipe, stages: list[Stage], links: lis
     else:
         frames = sender.settings.get(SAMPLING, {}).get("max_tokens", 0)
         prompts = [_Prompt("the longest utterance", frames, f"lower the {sender.name}'s max_tokens", certain=False)]
+        if cost.first and recipe.chunks.used(spec.async_chunk):
+            given = links[-1].extra.get(cost.first)
+            first = _largest(given[:1] if isinstance(given, list) else given)
+            prompts.insert(0, _Prompt("the first chunk", first, f"lower {cost.first}", certain=True))
     fitting = [_fits(decoder, key, prompts, cost, findings) for key in _LIMITS]
     if all(fitting) and prompts[0].certain:
         _check_together(sender, decoder, prompts[0].frames * cost.tokens_per_frame, findings)

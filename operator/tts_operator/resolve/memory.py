@@ -23,6 +23,9 @@ def fit_memory(pod: list[Stage], server_gib: float, findings: Findings, *, whole
             tenants.append(Tenant(stage, stage.facts.memory, device.visible_gib, chosen=FRACTION in stage.settings))
         elif device.visible_gib is None and FRACTION in stage.settings:
             findings.warn(stage.field_of(FRACTION), f"{stage.hardware.name} has no card to share", "remove it")
+        elif device.visible_gib is not None and _takes_most_of_a_shared_card(stage, pod):
+            cause = "the recipe has no memory figures for it, so it takes most of a card that another stage is on"
+            findings.warn(stage.field_of(FRACTION), cause, "set it, or add `memory` to the recipe's stage")
     if not tenants or device.budget_gib is None:
         return
     cards = _Cards(tenants, server_gib, device.budget_gib)
@@ -34,6 +37,11 @@ def fit_memory(pod: list[Stage], server_gib: float, findings: Findings, *, whole
         if fitted or tenant.chosen or not tenant.stage.is_default("max_model_len"):
             _check_enough(tenant, findings)
         _pin_cache(tenant, whole_pipeline=whole_pipeline)
+
+
+def _takes_most_of_a_shared_card(stage: Stage, pod: list[Stage]) -> bool:
+    unbounded = stage.facts.kind != "diffusion" and not stage.settings.keys() & {FRACTION, PINNED_CACHE}
+    return unbounded and any(other is not stage and set(other.devices) & set(stage.devices) for other in pod)
 
 
 def match_streams(talker: Stage, codec: Stage) -> None:

@@ -14,7 +14,7 @@ from tts_operator.resolve.deploy_config import deploy_config
 from tts_operator.resolve.document import read_spec
 from tts_operator.resolve.findings import Findings, Problem
 from tts_operator.resolve.memory import fit_memory, match_streams
-from tts_operator.resolve.pipeline import check_pipeline
+from tts_operator.resolve.pipeline import check_pipeline, runs_known_engine
 from tts_operator.resolve.placement import check_devices, check_packages, has_default_image, image, placement
 from tts_operator.resolve.result import Engine, Images, Resolution, Resolved, Role
 from tts_operator.resolve.serving_checks import check_serving, check_start_time, check_text_survives
@@ -72,7 +72,8 @@ def _resolve(spec: Spec, recipe: Recipe, catalog: Catalog, images: Images, findi
     check_packages(spec, recipe, stages[0].hardware, images, findings)
     links = plan_links(spec, recipe, stages, catalog.engine, findings)
     runner = choose_runner(spec, recipe, stages, links, findings)
-    check_pipeline(spec, recipe, stages, catalog.engine, images, findings)
+    if runs_known_engine(spec, recipe, stages, links, catalog.engine, images):
+        check_pipeline(recipe, catalog.engine, findings)
     check_chunk_fits(spec, recipe, stages, links, findings)
     if findings.problems:
         return None

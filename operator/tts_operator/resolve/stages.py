@@ -147,7 +147,8 @@ def _settings(stage: Stage, spec: Spec, catalog: Catalog, findings: Findings) ->
         if stage.aligns:
             findings.refuse(where, f"the {stage.name} samples nothing", "remove it")
         else:
-            own[SAMPLING] = checker.accepted(stage.spec.sampling_params, catalog.engine.sampling_keys, where)
+            sampling_keys = catalog.engine.sampling_keys_of(stage.facts.kind)
+            own[SAMPLING] = checker.accepted(stage.spec.sampling_params, sampling_keys, where)
     if spec.dtype is not None:
         own.setdefault("dtype", spec.dtype)
     settings = merged(without(stage.defaults.settings, stage.spec.unset, stage.where, findings), own)
