@@ -1,6 +1,7 @@
 """Downloads from a real registry."""
 
 import gzip
+import hashlib
 import json
 import random
 import tarfile
@@ -11,6 +12,7 @@ from e2e.sources.pods import CODEC, MODEL, manifest, read
 from e2e.stores.registry import OCI, PASSWORD, USER, Link, archive, docker_config, registry
 from e2e.stores.server import free_ports
 from e2e.stores.wire import wire_to
+from tts_operator.launcher.config import Failure, Reason
 
 WEIGHTS = random.Random(0).randbytes(2**21)
 LARGE = MODEL | {"model.safetensors": WEIGHTS}
@@ -48,6 +50,16 @@ def test_layers_in_each_compression(server, name, pod, compression):
     only = pod()
     assert only.fetch() == {f"{server.host}/{name}:1": digest}
     assert only.files() == MODEL | {"more": b"more"}
+
+
+def test_files_are_held_to_the_images_own_checksums(server, name, pod):
+    sums = {"SHA256SUMS": f"{hashlib.sha256(b'weights').hexdigest()}  a.bin\n".encode()}
+    server.push(name, "1", MODEL | sums | {"a.bin": b"wEights"})
+    with pytest.raises(Failure, match=r"SHA256SUMS does not match a\.bin") as failure:
+        pod().fetch()
+    assert failure.value.reason is Reason.DOWNLOAD_CORRUPT
+    server.push(name, "1", MODEL | sums | {"a.bin": b"weights"})
+    assert fetched(pod())["a.bin"] == b"weights"
 
 
 def test_a_layer_of_several_gzip_members(server, name, pod):

@@ -1,5 +1,6 @@
 """The voice library over the light engine. Most tests make each pass over the folder themselves, so none waits."""
 
+import errno
 import json
 import os
 import struct
@@ -16,8 +17,10 @@ from e2e.stores.seaweed import NO_METADATA, READER, seaweed
 from tts_operator.api.s3 import S3Source
 from tts_operator.api.voice_library import LibraryState
 from tts_operator.launcher import speech, voice_files, voice_library
-from tts_operator.launcher.config import LIBRARY_FOLDER, MIRROR_FOLDER, Config
+from tts_operator.launcher.clip_check import fault_of
+from tts_operator.launcher.config import LIBRARY_FOLDER, MIRROR_FOLDER, Config, Failure, Reason
 from tts_operator.launcher.voice_library import Library
+from tts_operator.sources.s3 import Bucket
 from tts_operator.sources.voice_mirror import Mirror
 
 SENTENCE = "The parcel was left by the door."
@@ -189,6 +192,31 @@ def test_bad_clips_are_named_with_their_cause_and_the_rest_are_installed(pod, fo
     assert pod.speakers == {"piped": "john"}
 
 
+@pytest.mark.parametrize("kind", ["WAV", "AIFF", "OGG", "FLAC"])
+def test_a_clip_is_refused_wherever_it_is_cut(kind):
+    whole = encoded(HIGH, kind)
+    assert [percent for percent in range(5, 101, 5) if not fault_of(whole[: len(whole) * percent // 100])] == [100]
+
+
+def test_failing_storage_keeps_a_new_pod_waiting_and_one_bad_file_does_not(pod, folder, monkeypatch):
+    failing, read = {"ada.wav", "basil.wav"}, voice_files.read
+
+    def read_unless_failing(path, volume):
+        if path.name in failing:
+            raise OSError(errno.EIO, os.strerror(errno.EIO))
+        return read(path, volume)
+
+    monkeypatch.setattr(voice_files, "read", read_unless_failing)
+    monkeypatch.setattr(voice_library, "_RETRY_SECONDS", 0)
+    folder.add("ada", HIGH)
+    folder.add("basil", LOW)
+    state = pod.look(8)
+    assert (state.complete, state.error) == (False, "folder voices of claim clips cannot be read: Input/output error")
+    failing.remove("ada.wav")
+    state = pod.look()
+    assert (state.complete, state.error, list(pod.voices), list(causes(state))) == (True, None, ["ada"], ["basil.wav"])
+
+
 def test_a_bad_replacement_leaves_the_good_voice(pod, folder):
     folder.add("ada", LOW)
     pod.look()
@@ -253,6 +281,43 @@ def test_it_holds_as_many_voices_as_the_limit_and_names_the_first_of_the_rest(po
     assert set(causes(state).values()) == {"a library holds at most 900 voices; remove some"}
 
 
+def check_unreadable_objects(store, source, secret, monkeypatch):
+    """The store lists them, and is made to fail for their content."""
+    failing, download = {}, Bucket.download
+
+    def download_unless_failing(bucket, item, target):
+        if item.name in failing:
+            raise Failure("no content", failing[item.name])
+        download(bucket, item, target)
+
+    def passes(count):
+        for _ in range(count):
+            mirror.step()
+        return json.loads(config.mirror_state.read_bytes())
+
+    config = Config(root=secret / "other-pod")
+    config.mirror_state.parent.mkdir(parents=True)
+    uri = store.put("others", {"ada.wav": b"a", "zed.wav": b"z", "huge.wav": bytes(10 * 2**20 + 1)})
+    mirror = Mirror(source.replace(uri=uri), secret, config)
+    with monkeypatch.context() as patch:
+        patch.setattr(Bucket, "download", download_unless_failing)
+        for reason in (Reason.SOURCE_UNAUTHORIZED, Reason.SOURCE_UNREACHABLE):
+            failing |= {"ada.wav": reason, "zed.wav": reason}
+            assert passes(3) == {"complete": False, "error": "no content"}
+        del failing["ada.wav"]
+        mirror = Mirror(source.replace(uri=uri), secret, config)
+        assert not passes(2)["complete"]
+        state = passes(1)
+        assert (state["complete"], state.get("error"), sorted(state["skipped"])) == (
+            True,
+            None,
+            ["huge.wav", "zed.wav"],
+        )
+        store.delete("others", "ada.wav")
+        passes(1)
+        assert list((config.root / MIRROR_FOLDER).iterdir()) == []
+
+
 def test_a_bucket_is_followed_and_its_failures_remove_nothing(pod, tmp_path, tmp_path_factory, monkeypatch):
     for name, value in NO_METADATA.items():
         monkeypatch.setenv(name, value)
@@ -291,6 +356,8 @@ def test_a_bucket_is_followed_and_its_failures_remove_nothing(pod, tmp_path, tmp
         }
         assert (pod.speakers, pod.voices["basil"]["ref_text"]) == ({"ada": "john", "basil": "john"}, "Hello.")
         assert (tmp_path / MIRROR_FOLDER / "ada.txt").stat().st_ino == untouched
+
+        check_unreadable_objects(store, source, tmp_path, monkeypatch)
 
     # Both containers restart while the store is down, and the engine has lost a voice.
     pod.api.call("DELETE", "/v1/audio/voices/ada")

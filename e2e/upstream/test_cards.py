@@ -23,7 +23,11 @@ def taken_gib(recipe, engine_args, visible_gib):
     """From the values that each stage's engine would get. Also asserts that each has room to start."""
     total = recipe.server_gib
     for name, arguments in zip(recipe.chain, engine_args, strict=True):
-        needs, granted = recipe.stages[name].memory, arguments["gpu_memory_utilization"] * visible_gib
+        needs = recipe.stages[name].memory
+        if recipe.stages[name].kind == "diffusion":  # It has no fraction, and takes what it needs.
+            total += max(needs.weights_gib, needs.peak_gib) + needs.outside_gib
+            continue
+        granted = arguments["gpu_memory_utilization"] * visible_gib
         one_sequence = arguments.get("max_model_len", 0) * needs.cache_kib_per_token / 2**20
         cache = (arguments.get("kv_cache_memory_bytes") or 0) / 2**30
         assert (cache or granted - needs.weights_gib) >= one_sequence - 1e-9

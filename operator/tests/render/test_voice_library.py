@@ -36,6 +36,16 @@ def mounted(pod, container):
             "spec.podTemplate.spec.volumes[0].name",
             "spec.voiceLibrary needs it",
         ),
+        (
+            {"model": MODEL | {"source": {"s3": {"uri": "s3://clips"}}}, "voiceLibrary": BUCKET},
+            "spec.voiceLibrary.s3.uri",
+            "in the model's folder",
+        ),
+        (
+            {"model": MODEL | {"source": BUCKET}, "podTemplate": {"spec": {"volumes": [{"name": "model-access"}]}}},
+            "spec.podTemplate.spec.volumes[0].name",
+            "already has a volume",
+        ),
     ],
 )
 def test_refusals(resolution, spec, field, cause):
@@ -95,3 +105,16 @@ def test_the_sidecar_alone_has_the_buckets_credentials_and_not_the_api_key(pod):
     sidecar = containers(pod)["tts-voices"]
     assert {"HTTPS_PROXY", "VLLM_API_KEY"} & {it["name"] for it in sidecar["env"]} == {"HTTPS_PROXY"}
     assert json.loads(sidecar["command"][-1])["uri"] == "s3://clips/$$(HOME)"
+
+
+def test_a_library_beside_the_models_folder_is_accepted(resolution):
+    model, library = ({"s3": {"uri": f"s3://models/{folder}"}} for folder in ("ada", "ada-voices"))
+    assert resolution(model=MODEL | {"source": model}, voiceLibrary=library).problems == []
+
+
+@pytest.mark.parametrize(("cpu_limit", "equal"), [("4000m", True), ("8", False)])
+def test_the_sidecar_keeps_a_guaranteed_pod_so(pod, cpu_limit, equal):
+    resources = {"requests": {"cpu": "4", "memory": "32Gi"}, "limits": {"cpu": cpu_limit, "memory": "32Gi"}}
+    patch = {"spec": {"containers": [{"name": "engine", "resources": resources}]}}
+    own = containers(pod(model=MODEL, voiceLibrary=CLAIM, podTemplate=patch))["tts-voices"]["resources"]
+    assert (own["requests"] == own["limits"]) == equal

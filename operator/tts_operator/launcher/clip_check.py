@@ -15,6 +15,7 @@ SHORTEST_SECONDS, LONGEST_SECONDS = 1, 30
 _LIMIT_SECONDS = 60
 _QUIETEST = 0.001
 _SHORT_CHUNK = re.compile(r"(?:data|SSND) : (\d+) \(should be (\d+)\)")
+_CUT_OGG = re.compile("lacks an end-of-stream|Junk after the last page")
 # A WAV file that was written to a pipe gives a length near the largest in its header.
 _UNKNOWN_LENGTH = 2**30
 
@@ -71,7 +72,7 @@ def fault_of(clip: bytes) -> str:
         return f"it cannot be decoded ({error.error_string.rstrip('.')}); copy it again, or convert it to WAV"
     cut = any(int(has) + 1 < int(given) < _UNKNOWN_LENGTH for given, has in _SHORT_CHUNK.findall(notes))
     # The length of an MP3 file can be an estimate.
-    if cut or "lacks an end-of-stream" in notes or (seconds <= LONGEST_SECONDS and missing > seconds / 20):
+    if cut or _CUT_OGG.search(notes) or (seconds <= LONGEST_SECONDS and missing > seconds / 20):
         return "its end is missing; copy it again"
     if not SHORTEST_SECONDS <= seconds <= LONGEST_SECONDS:
         return f"it lasts {seconds:.1f} s; use a clip of {SHORTEST_SECONDS} to {LONGEST_SECONDS} s"

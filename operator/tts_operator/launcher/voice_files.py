@@ -15,8 +15,8 @@ MAX_VOICES = 900
 MAX_FILES = 5000
 MAX_CLIP_BYTES = 10 * 2**20
 _MAX_NAME, _MAX_TRANSCRIPT = 63, 2000
-_DECODED = (".wav", ".flac", ".mp3", ".ogg", ".oga", ".opus", ".aif", ".aiff")
-_NOT_DECODED = (".m4a", ".mp4", ".aac", ".webm", ".wma", ".amr")
+_DECODED = (".wav", ".wave", ".flac", ".mp3", ".ogg", ".oga", ".opus", ".aif", ".aiff")
+_NOT_DECODED = (".m4a", ".mp4", ".aac", ".webm", ".wma", ".amr", ".caf", ".3gp")
 _SYSTEM_FOLDERS = ("lost+found", "__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information")
 
 

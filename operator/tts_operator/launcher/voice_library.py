@@ -6,6 +6,7 @@ file alone while it is copied or replaced.
 """
 
 import contextlib
+import errno
 import hashlib
 import json
 import math
@@ -28,6 +29,7 @@ _KEPT = ". The voice keeps its earlier clip"
 _RETRY_SECONDS = 30
 _HUNG_SECONDS = 30
 _UPLOAD_SECONDS = 60
+_OF_THE_STORAGE = (errno.EIO, errno.ESTALE, errno.ETIMEDOUT, errno.ENOTCONN, errno.EHOSTDOWN)
 
 
 class Library(threading.Thread):
@@ -46,6 +48,7 @@ class Library(threading.Thread):
         self._marks: dict[Voice, str] = {}
         self._refused: dict[Voice, tuple[str, float]] = {}
         """The cause, and when to try again."""
+        self._storage_errors: dict[File, str] = {}
         self._reading_since = math.inf
         self._found: Json = {}
         self._error: str | None = None
@@ -122,6 +125,9 @@ class Library(threading.Thread):
             if cause := _STILL_WRITTEN if key in self._changing else self._install(voice, uploads.get(key)):
                 skipped[voice.clip.name] = cause
         self._forget_all_but(set(voices.values()))
+        if self._storage_errors and not self._present:
+            # The clips are not to blame, so a new pod waits.
+            raise Failure(f"{self._settings['place']} cannot be read: {min(self._storage_errors.values())}")
         named = []
         for file in sorted(skipped)[:_MOST_NAMED]:
             key = voice_files.key_of(file)
@@ -182,10 +188,13 @@ class Library(threading.Thread):
 
     def _content(self, file: File) -> bytes:
         self._reading_since = time.monotonic()
+        self._storage_errors.pop(file, None)
         try:
             return voice_files.read(self._folder / file.name, self._volume)
         except OSError as error:
             os.scandir(self._folder).close()  # If the whole folder has gone, the file is not to blame.
+            if error.errno in _OF_THE_STORAGE:
+                self._storage_errors[file] = str(error.strerror)
             fix = f"make it readable for user {os.geteuid()}" if isinstance(error, PermissionError) else "copy it again"
             raise BadFile(f"{file.name} cannot be read ({error.strerror}); {fix}") from error
         finally:
@@ -194,6 +203,8 @@ class Library(threading.Thread):
     def _forget_all_but(self, voices: set[Voice]) -> None:
         self._marks = {voice: mark for voice, mark in self._marks.items() if voice in voices}
         self._refused = {voice: why for voice, why in self._refused.items() if voice in voices}
+        files = {file for voice in voices for file in (voice.clip, voice.transcript)}
+        self._storage_errors = {file: error for file, error in self._storage_errors.items() if file in files}
 
 
 def _plain(text: str) -> str:

@@ -3,6 +3,7 @@
 import math
 import re
 
+from tts_operator.api.access import MODEL_STORE
 from tts_operator.api.base import Json
 from tts_operator.api.quantity import parse_quantity
 from tts_operator.api.voice_library import SIDECAR
@@ -60,15 +61,18 @@ def _check_grace_period(patch: Json, needed: int, findings: Findings) -> None:
 
 def _check_names(patch: Json, resolved: Resolved, findings: Findings) -> None:
     fetch_step = {fetch.CONTAINER} if resolved.fetches and not resolved.spec.cache else set()
+    source = resolved.spec.model.source
+    access = {f"{MODEL_STORE}-access"} if source and (source.s3 or source.image) else set()
     containers = {CONTAINER, *(it["name"] for _, it in patch_entries(patch, "containers"))}
-    for field, taken in (("containers", fetch_step), ("initContainers", containers | fetch_step), ("volumes", set())):
+    for field, taken in (("containers", fetch_step), ("initContainers", containers | fetch_step), ("volumes", access)):
         for index, entry in patch_entries(patch, field):
             name, path = entry["name"], ("spec", field, index, "name")
             if not _DNS_LABEL.fullmatch(name):
                 fix = "use up to 63 lower-case letters, digits and hyphens"
                 refuse(findings, path, f"{quote(name)} is not a valid name", fix)
             elif name in taken:
-                refuse(findings, path, f"the pod already has a container named {quote(name)}", "use another name")
+                what = "volume" if field == "volumes" else "container"
+                refuse(findings, path, f"the pod already has a {what} named {quote(name)}", "use another name")
     for key in ("serviceAccountName", "priorityClassName", "runtimeClassName"):
         if isinstance(name := patch.get(key), str) and name and not is_object_name(name):
             fix = "use lower-case letters, digits, hyphens and dots"

@@ -9,6 +9,8 @@ _CANARY = {"requests": {"cpu": "500m", "memory": "1Gi"}, "limits": {"cpu": "2", 
 # The sidecar is idle between checks, but its memory must be there for the next one.
 _CHECKER = _CANARY | {"requests": _CANARY["requests"] | {"cpu": "100m"}}
 _FETCH = {"requests": {"cpu": "100m", "memory": "256Mi"}, "limits": {"cpu": "2", "memory": "4Gi"}}
+_VOICES = {"requests": {"cpu": "10m", "memory": "96Mi"}, "limits": {"cpu": "1", "memory": "256Mi"}}
+_VOICES_GUARANTEED = {"cpu": "250m", "memory": "256Mi"}
 
 
 def canary_resources(*overrides: Resources, sidecar: bool = False) -> Json:
@@ -24,6 +26,13 @@ def fetch_resources(engine: Json) -> Json:
     return _overlay(
         _FETCH, {}, {it: limits[it] for it, own in _FETCH["limits"].items() if exceeds(own, limits.get(it))}
     )
+
+
+def voices_resources(engine: Json) -> Json:
+    """Equal where the engine's are, so that a Guaranteed pod stays one."""
+    requests, limits = engine.get("requests") or {}, engine.get("limits") or {}
+    equal = all(it in limits and not exceeds(limits[it], requests.get(it)) for it in _VOICES_GUARANTEED)
+    return {"requests": _VOICES_GUARANTEED, "limits": _VOICES_GUARANTEED} if equal else _VOICES
 
 
 def _overlay(base: Json, requests: Json, limits: Json) -> Json:

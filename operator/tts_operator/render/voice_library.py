@@ -11,6 +11,7 @@ from tts_operator.api.voice_library import SIDECAR, VoiceLibrary
 from tts_operator.launcher.config import LIBRARY_FOLDER, MIRROR_FOLDER
 from tts_operator.render.access import access_volumes, own_program
 from tts_operator.render.pod import engine_container
+from tts_operator.render.resources import voices_resources
 from tts_operator.render.security import container_security, literal
 from tts_operator.resolve.result import Images, Resolved
 
@@ -19,7 +20,6 @@ _CLAIM_MOUNT = {"name": "tts-voice-library", "mountPath": "/run/tts-voice-librar
 VOLUMES = (SIDECAR, str(_CLAIM_MOUNT["name"]), f"{SIDECAR}-access")
 MOUNT_PATHS = (_SHARED_MOUNT["mountPath"], str(_CLAIM_MOUNT["mountPath"]))
 _ENGINE_ONLY = ("VLLM_API_KEY", "NVIDIA_VISIBLE_DEVICES")
-_RESOURCES = {"requests": {"cpu": "10m", "memory": "96Mi"}, "limits": {"cpu": "1", "memory": "256Mi"}}
 
 
 def library_settings(library: VoiceLibrary, resolved: Resolved) -> Json:
@@ -45,7 +45,7 @@ def with_library(template: Json, library: VoiceLibrary, images: Images) -> Json:
     arguments = [literal(json.dumps(library.s3.to_json()))] if library.s3 else []
     sidecar = own_program(images, "tts_operator.sources.voice_sidecar", *arguments) | {
         "name": SIDECAR,
-        "resources": _RESOURCES,
+        "resources": voices_resources(engine.get("resources") or {}),
         "securityContext": container_security(),
         "terminationMessagePolicy": "FallbackToLogsOnError",
         "volumeMounts": [_SHARED_MOUNT],

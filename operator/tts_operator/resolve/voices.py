@@ -1,5 +1,6 @@
 """Checks of `voices` and `voiceLibrary`."""
 
+from tts_operator.api.s3 import S3Source
 from tts_operator.api.spec import Spec, VoiceSpec
 from tts_operator.api.voice_library import VoiceLibrary
 from tts_operator.catalog.recipe import Recipe
@@ -10,6 +11,7 @@ from tts_operator.resolve.source import check_relative_path
 def check_voices(spec: Spec, recipe: Recipe, findings: Findings) -> None:
     if spec.voice_library:
         _check_library(spec.voice_library, recipe, findings)
+        _check_apart(spec.voice_library.s3, spec.model.source.s3 if spec.model.source else None, findings)
     if spec.voices and not recipe.takes_voices:
         findings.refuse("spec.voices", f"{recipe.name} cannot clone a voice", "remove them, or use a variant that can")
         return
@@ -50,3 +52,11 @@ def _check_library(library: VoiceLibrary, recipe: Recipe, findings: Findings) ->
         findings.refuse(where, "it must name one folder", "set exactly one of persistentVolumeClaim and s3")
     elif claim:
         check_relative_path(claim.sub_path or "", f"{where}.persistentVolumeClaim.subPath", findings)
+
+
+def _check_apart(library: S3Source | None, model: S3Source | None, findings: Findings) -> None:
+    if not (library and model):
+        return
+    if (library.endpoint, library.bucket) == (model.endpoint, model.bucket) and library.prefix.startswith(model.prefix):
+        cause = "it is in the model's folder, so a new voice would count as a change of the checked model"
+        findings.refuse("spec.voiceLibrary.s3.uri", cause, "use a folder beside that one")

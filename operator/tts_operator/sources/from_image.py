@@ -4,7 +4,8 @@ from tts_operator.launcher.cache import Cached
 from tts_operator.launcher.config import Failure, Reason
 from tts_operator.sources import layers, transfer
 from tts_operator.sources.checksums import CHECKSUMS, Checksums
-from tts_operator.sources.contents import Needs
+from tts_operator.sources.contents import Needs, some
+from tts_operator.sources.files import hex_digest
 from tts_operator.sources.image_tree import ImageTree
 from tts_operator.sources.registry import Layer, Registry
 from tts_operator.sources.snapshot import publish
@@ -39,6 +40,11 @@ def fetch(registry: Registry, needs: Needs, cached: Cached) -> str:
         tree.add(entries[layer.digest], cached.folder / "layers" / layer.hex, layer.file_name)
     files = tree.files(registry.source.path or "/")
     needs.check_names(files, "path")
-    needs.check_listed(files, Checksums.read(files[CHECKSUMS]).digests if CHECKSUMS in files else ())
-    needs.check_files({name: file for name, file in files.items() if needs.wants(name)})
+    sums = Checksums.read(files[CHECKSUMS]).digests if CHECKSUMS in files else {}
+    needs.check_listed(files, sums)
+    wanted = {name: file for name, file in files.items() if needs.wants(name)}
+    needs.check_files(wanted)
+    if wrong := [name for name in wanted.keys() & sums.keys() if hex_digest(wanted[name]) != sums[name]]:
+        fix = f"Build it again, or if you replaced the file on purpose, correct its line in {CHECKSUMS}."
+        raise Failure(f"In {needs.where}, {CHECKSUMS} does not match {some(wrong)}. {fix}", Reason.DOWNLOAD_CORRUPT)
     return publish(cached, digest, files)

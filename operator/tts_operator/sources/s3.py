@@ -161,6 +161,7 @@ class Bucket:
             raise self._refusal(what, error.response, error.operation_name) from error
         except exceptions.SSLError as error:
             fix = "If a private authority signed its certificate, name that in caConfigMapRef."
+            fix = "If the store has no TLS, write http:// in endpoint." if "WRONG_VERSION" in str(error) else fix
             raise Failure(
                 f"No TLS connection for {what}: {excerpt(error)}. {fix}", Reason.SOURCE_UNREACHABLE
             ) from error

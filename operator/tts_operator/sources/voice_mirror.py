@@ -19,6 +19,9 @@ from tts_operator.sources.s3 import Bucket, Object
 _THREADS = 8
 _OF_THE_STORE = (Reason.SOURCE_UNREACHABLE, Reason.DOWNLOAD_INTERRUPTED, Reason.SOURCE_CHANGED)
 """Failures that are not the object's fault, and that another try may not meet."""
+_OUTAGE = 2 * _THREADS
+"""After this many of them in one pass, no more objects are tried: each may take a timeout."""
+_PATIENT_PASSES = 3
 
 
 def _modified(item: Object) -> float:
@@ -32,6 +35,8 @@ class Mirror:
         self._drafts = self._folder.with_name("drafts")
         self._bucket: Bucket | None = None
         self._copied: dict[str, Object] = {}
+        self._passes = 0
+        self._store_failures: list[Failure] = []
         self._state: Json = {"complete": False}
         with contextlib.suppress(OSError, ValueError):  # A copy from before this container restarted still counts.
             self._state = json.loads(self._state_file.read_bytes())
@@ -60,24 +65,28 @@ class Mirror:
         files = {
             key: [objects[it.name] for it in (voice.transcript, voice.clip) if it] for key, voice in voices.items()
         }
+        self._passes, self._store_failures = self._passes + 1, []
         with ThreadPoolExecutor(_THREADS) as pool:
             causes = dict(zip(voices, pool.map(lambda it: self._copy_voice(bucket, it), files.values()), strict=True))
         failed = {key: cause for key, cause in causes.items() if cause}
-        if (
-            failed
-            and len(failed) == len(voices)
-            and all(it.reason is Reason.SOURCE_UNAUTHORIZED for it in failed.values())
-        ):
-            raise next(iter(failed.values()))
         kept = {it.name for key in voices.keys() - failed.keys() for it in files[key]}
         kept |= {it.name for key in failed.keys() & present.keys() for it in present[key][1:] if it}
         for file in self._folder.iterdir():
             if file.name not in kept:
                 file.unlink()
         self._copied = {name: it for name, it in self._copied.items() if name in kept}
+        if outage := self._outage(list(failed.values()), any_read=len(failed) < len(voices)):
+            raise outage
         skipped |= {voices[key].clip.name: str(cause) for key, cause in failed.items()}
         folders = sorted({name.partition("/")[0] for name in listed if "/" in name})
         return {"complete": True, "skipped": skipped, "folders": folders[:1]}
+
+    def _outage(self, failures: list[Failure], *, any_read: bool) -> Failure | None:
+        """The failure that keeps a new pod waiting. A few objects that stay unreadable are only bad clips."""
+        starting = not self._state["complete"] and self._passes < _PATIENT_PASSES
+        if self._store_failures and (starting or not any_read or len(self._store_failures) >= _OUTAGE):
+            return self._store_failures[0]
+        return None if any_read else next((it for it in failures if it.reason is Reason.SOURCE_UNAUTHORIZED), None)
 
     def _copy_voice(self, bucket: Bucket, files: list[Object]) -> Failure | None:
         """Both files or neither, so that a clip is never beside the transcript of another."""
@@ -86,6 +95,8 @@ class Mirror:
             for it in files
             if self._copied.get(it.name) != it
         }
+        if drafts and len(self._store_failures) >= _OUTAGE:
+            return self._store_failures[0]
         try:
             for item, draft in drafts.items():
                 if item.size > voice_files.MAX_CLIP_BYTES:
@@ -97,7 +108,7 @@ class Mirror:
                 self._copied[item.name] = item
         except Failure as failure:
             if failure.reason in _OF_THE_STORE:
-                raise
+                self._store_failures.append(failure)
             return failure
         except OSError as error:
             return Failure(f"it cannot be stored in the pod: {error.strerror}")
