@@ -67,10 +67,16 @@ def test_only_the_folder_is_fetched_without_litter_or_side_models_that_are_off(s
     assert (plain.files(), aligned.files()) == (wanted, wanted | aligner)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
 def test_a_secret_as_an_editor_saves_it(store, name, pod, encoding):
     store.put(name, MODEL)
     assert pod({key: f"{value}\r\n".encode(encoding) for key, value in READER.items()}).fetch()
+
+
+def test_what_was_saved_as_utf_16_is_named(store, name, pod):
+    store.put(name, MODEL | {"SHA256SUMS": sums(MODEL, "\r\n").encode("utf-16")})
+    assert pod().failure() == ("FetchFailed", "SHA256SUMS is not text in UTF-8. Save it as that.")
+    assert "in UTF-8" in pod({key: value.encode("utf-16") for key, value in READER.items()}).failure()[1]
 
 
 @pytest.mark.parametrize(
@@ -133,7 +139,7 @@ INDEX = json.dumps({"weight_map": {"x": "1-of-2.safetensors", "y": "2-of-2.safet
         ({f"v2/{name}": it for name, it in MODEL.items()}, "no checkpoint at its top, only v2"),
         ({"config.json": b"", f"{CODEC}/.DS_Store": b""}, f"lacks {CODEC}, which the engine loads"),
         (MODEL | {"model.safetensors.index.json": INDEX, "1-of-2.safetensors": b""}, "lacks 2-of-2.safetensors"),
-        (MODEL | {"SHA256SUMS": sums(MODEL | {"lost.bin": b""}, "\r\n").encode("utf-16")}, "lacks lost.bin"),
+        (MODEL | {"SHA256SUMS": sums(MODEL | {"lost.bin": b""}, "\r\n").encode("utf-8-sig")}, "lacks lost.bin"),
     ],
 )
 def test_what_is_missing_is_named(store, name, pod, files, words):

@@ -343,7 +343,7 @@ def test_a_bucket_is_followed_and_its_failures_remove_nothing(pod, tmp_path, tmp
         assert look().error.endswith("holds no clips; folders in it, such as team, are not searched")
 
         clips = {"ada.wav": HIGH.wav, "basil.wav": LOW.wav, "cleo.wav": LOW.wav, "memo.m4a": b"x"}
-        store.put("voices", clips | {f"{name}.txt": "Hello.".encode("utf-16") for name in ("ada", "basil", "cleo")})
+        store.put("voices", clips | {f"{name}.txt": "Hello.".encode("utf-8-sig") for name in ("ada", "basil", "cleo")})
         assert list(causes(look())) == ["memo.m4a"]
         assert pod.speakers == {"ada": "ljspeech", "basil": "john", "cleo": "john"}
         untouched = (tmp_path / MIRROR_FOLDER / "ada.txt").stat().st_ino

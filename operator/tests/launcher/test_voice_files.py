@@ -1,5 +1,3 @@
-import codecs
-
 import pytest
 
 from tts_operator.launcher import voice_files
@@ -14,11 +12,10 @@ TEXT = 'Zoë said "--go", 你好.'
     [
         TEXT.encode(),
         f"{TEXT}\r\n\r\n".encode("utf-8-sig"),
-        TEXT.replace(" ", "\r\n", 1).encode("utf-16"),
-        codecs.BOM_UTF16_BE + TEXT.encode("utf-16-be"),
+        TEXT.replace(" ", "\r\n", 1).encode(),
         TEXT.replace("ë", "e\u0308").replace(" ", "\u00a0\t").encode(),
     ],
-    ids=["plain", "Notepad", "UTF-16", "big-endian", "decomposed"],
+    ids=["plain", "Notepad", "two lines", "decomposed"],
 )
 def test_a_transcript_reads_the_same_however_it_was_saved(content):
     assert transcript("ada.txt", content) == TEXT
@@ -28,11 +25,12 @@ def test_a_transcript_reads_the_same_however_it_was_saved(content):
     ("content", "cause"),
     [
         ("Zoë".encode("cp1252"), "not plain text in UTF-8"),
+        ("Hello".encode("utf-16"), "not plain text in UTF-8"),
         ("Hello".encode("utf-16-le"), "not plain text in UTF-8"),
         (rb"{\rtf1\ansi Hello}", "not plain text in UTF-8"),
         (b"word " * 401, "over 2000 characters"),
     ],
-    ids=["Windows-1252", "UTF-16 without a mark", "TextEdit", "long"],
+    ids=["Windows-1252", "UTF-16", "UTF-16 without a mark", "TextEdit", "long"],
 )
 def test_a_transcript_is_never_guessed_at(content, cause):
     with pytest.raises(BadFile, match=f"ada.txt .*{cause}"):

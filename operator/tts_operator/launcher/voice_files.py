@@ -1,6 +1,5 @@
 """Finds a voice library's voices among the files of its folder, and reads them."""
 
-import codecs
 import itertools
 import os
 import unicodedata
@@ -121,10 +120,9 @@ def read(path: Path, volume: Path) -> bytes:
 
 
 def transcript(name: str, content: bytes) -> str:
-    encoding = "utf-16" if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
-    text = " ".join(content.decode(encoding, errors="replace").split())
-    if len(text) > _MAX_TRANSCRIPT:
-        raise BadFile(f"{name} has over {_MAX_TRANSCRIPT} characters; write only what the clip says")
+    text = " ".join(content.decode("utf-8-sig", errors="replace").split())
     if text.startswith("{\\rtf") or any(it == "\ufffd" or unicodedata.category(it) == "Cc" for it in text):
         raise BadFile(f"{name} is not plain text in UTF-8, or has control characters; save it as plain UTF-8")
+    if len(text) > _MAX_TRANSCRIPT:
+        raise BadFile(f"{name} has over {_MAX_TRANSCRIPT} characters; write only what the clip says")
     return unicodedata.normalize("NFC", text)

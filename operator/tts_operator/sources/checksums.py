@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Self
 
 from tts_operator.launcher.cache import write_whole
+from tts_operator.launcher.config import Failure, Reason
 from tts_operator.launcher.layout import is_litter
-from tts_operator.sources.files import is_within, read_text
+from tts_operator.sources.files import is_within
 
 CHECKSUMS = "SHA256SUMS"
 
@@ -21,7 +22,9 @@ class Checksums:
 
     @classmethod
     def read(cls, path: Path) -> Self:
-        text = read_text(path)
+        text = path.read_text("utf-8-sig", "replace")
+        if "\0" in text:
+            raise Failure(f"{CHECKSUMS} is not text in UTF-8. Save it as that.", Reason.FETCH_FAILED)
         lines = re.findall(r"^([0-9a-fA-F]{64}) [ *](.+)$", text, re.MULTILINE)
         digests = {posixpath.normpath(name): digest.lower() for digest, name in lines}
         kept = {name: it for name, it in digests.items() if is_within(name) and not is_litter(name)}

@@ -11,7 +11,6 @@ from typing import Self
 from tts_operator.launcher.config import Config, Failure, Reason
 from tts_operator.launcher.layout import GATHER, SIDE_MODELS, is_selected
 from tts_operator.sources.checksums import CHECKSUMS
-from tts_operator.sources.files import read_text
 
 _LFS_POINTER = b"version https://git-lfs"
 
@@ -84,7 +83,7 @@ def _is_pointer(file: Path) -> bool:
 def _shards(name: str, index: Path) -> set[str]:
     try:
         return {
-            posixpath.join(posixpath.dirname(name), it) for it in json.loads(read_text(index))["weight_map"].values()
+            posixpath.join(posixpath.dirname(name), it) for it in json.loads(index.read_bytes())["weight_map"].values()
         }
     except (ValueError, KeyError, TypeError, AttributeError):
         return set()  # Another kind of index.

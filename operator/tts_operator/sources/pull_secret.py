@@ -9,7 +9,6 @@ from pathlib import Path
 
 from tts_operator.api.image import DOCKER_HUB, ImageSource
 from tts_operator.launcher.config import Failure, Reason
-from tts_operator.sources.files import read_text
 
 _KEY = ".dockerconfigjson"
 
@@ -25,7 +24,7 @@ def login(source: ImageSource, access: Path) -> Login:
     if not (secret := source.pull_secret_ref):
         return Login("a request without credentials, as there is no pullSecretRef")
     try:
-        auths = json.loads(read_text(access / _KEY))["auths"]
+        auths = json.loads((access / _KEY).read_bytes())["auths"]
         matching = [key for key in auths if _covers(key, source)]
         entry = auths[max(matching, key=lambda key: len(_plain(key)))] if matching else {}
         if entry.get("auth"):

@@ -22,7 +22,7 @@ from tts_operator.api.s3 import S3Source
 from tts_operator.launcher.config import Failure, Reason, excerpt, log
 from tts_operator.launcher.layout import is_litter
 from tts_operator.sources import transfer
-from tts_operator.sources.files import hex_digest, is_within, read_text
+from tts_operator.sources.files import hex_digest, is_within
 
 MAX_OBJECTS = 20_000
 _KEYS = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY")
@@ -100,13 +100,14 @@ class Bucket:
         if not (secret := self.source.credentials_secret_ref):
             return ()
         self._identity = f"the credentials in Secret {secret.name}"
-        keys = {key: read_text(access / key).strip() for key in (*_KEYS, _TOKEN) if (access / key).is_file()}
+        files = (access / key for key in (*_KEYS, _TOKEN))
+        keys = {file.name: file.read_text("utf-8-sig", "replace").strip() for file in files if file.is_file()}
         if missing := [key for key in _KEYS if not keys.get(key)]:
             message = f"Secret {secret.name} has no {' and no '.join(missing)}. Add it under that name."
             raise Failure(message, Reason.SOURCE_UNAUTHORIZED)
         # The HTTP client would quote such a value in its error.
         if broken := [key for key, value in keys.items() if not (value.isprintable() and value.isascii())]:
-            message = f"{broken[0]} in Secret {secret.name} is not one line of ASCII. Store only the value there."
+            message = f"{broken[0]} in Secret {secret.name} is not one line of ASCII. Store only the value, in UTF-8."
             raise Failure(message, Reason.SOURCE_UNAUTHORIZED)
         return *(keys[key] for key in _KEYS), keys.get(_TOKEN) or None
 
