@@ -11,7 +11,7 @@ help: ## List the targets
 
 venv: .venv/.installed ## Install ttsctl and the development tools into .venv
 
-INSTALL = '.[operator,canary]' --group dev -r images/cpu/requirements.txt
+INSTALL = '.[operator,gateway,canary]' --group dev -r images/cpu/requirements.txt
 
 .venv/.installed: pyproject.toml constraints.txt images/cpu/requirements.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: set PYTHON.")'

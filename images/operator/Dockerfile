@@ -1,4 +1,4 @@
-# The operator. Build from the repository's root: docker build -f images/operator/Dockerfile .
+# The operator and the gateway. Build from the repository's root: docker build -f images/operator/Dockerfile .
 ARG BASE=python:3.11-slim-bookworm
 
 # pip and the build backend stay in this stage, out of the image.
@@ -8,8 +8,8 @@ COPY constraints.txt pyproject.toml ./
 RUN python3 -m venv /opt/tools \
  && python3 -m venv --without-pip /opt/venv \
  && python3 -c 'import tomllib; p = tomllib.load(open("pyproject.toml", "rb")); \
-print(*p["build-system"]["requires"], sep="\n", file=open("build.txt", "w")); p = p["project"]; \
-print(*p["dependencies"], *p["optional-dependencies"]["operator"], sep="\n", file=open("run.txt", "w"))' \
+print(*p["build-system"]["requires"], sep="\n", file=open("build.txt", "w")); p = p["project"]; extra = p["optional-dependencies"]; \
+print(*p["dependencies"], *extra["operator"], *extra["gateway"], sep="\n", file=open("run.txt", "w"))' \
  && /opt/tools/bin/pip install --no-cache-dir --no-compile -c constraints.txt -r build.txt \
  && /opt/tools/bin/pip --python /opt/venv/bin/python install --no-cache-dir --no-compile \
       -c constraints.txt -r run.txt \
