@@ -8,6 +8,7 @@
                 UnknownVariantError
                 UnknownHardwareError
             AudioFileError
+            KeyFileError
         CommandError
         ClusterError
             ApiError
@@ -21,9 +22,17 @@
                 NoTransportError
             ResponseLimitError
             WavError
+        GatewayError
+            RefusedError
+            EngineFaultError
+            CallerLeftError
 
 The launcher is not here: it is copied into serving images alone, and has its own `Failure`.
 """
+
+from typing import Literal
+
+Fault = Literal["unreachable", "disconnected", "timeout", "engine_error", "empty", "silence", "wrong_format", "runaway"]
 
 
 class TTSOperatorError(Exception):
@@ -61,6 +70,10 @@ class UnknownHardwareError(UnknownNameError):
 
 class AudioFileError(InputError):
     """A saved clip cannot be decoded, or is too long. The message says why."""
+
+
+class KeyFileError(InputError):
+    """A file of API keys cannot be used. The message names the file, and quotes no key."""
 
 
 class CommandError(TTSOperatorError):
@@ -134,3 +147,36 @@ class ResponseLimitError(ResponseError):
 
 class WavError(ResponseError):
     """The bytes cannot be read as audio."""
+
+
+class GatewayError(TTSOperatorError):
+    """A request through the gateway does not end in good audio."""
+
+
+class RefusedError(GatewayError):
+    """The caller gets this status and message."""
+
+    def __init__(
+        self, status: int, code: str, message: str, *, param: str | None = None, retry_after: int | None = None
+    ) -> None:
+        super().__init__(message)
+        self.status = status
+        self.code = code
+        self.param = param
+        self.retry_after = retry_after
+
+
+class EngineFaultError(GatewayError):
+    """One engine's response cannot be used. The message is logged, so it never quotes the engine or the caller."""
+
+    def __init__(self, fault: Fault, message: str, *, said: str = "", may_be_callers: bool = False) -> None:
+        super().__init__(message)
+        self.fault = fault
+        self.said = said
+        """The engine's own words, for the caller alone."""
+        self.may_be_callers = may_be_callers
+        """On a WebSocket, the engine reports a bad request as it does a failure of its own."""
+
+
+class CallerLeftError(GatewayError):
+    """The caller has hung up, or has stopped reading."""

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from tts_operator import __version__
-from tts_operator.cli import canary, gather, manifests, oncall, operate
+from tts_operator.cli import canary, gateway, gather, manifests, oncall, operate
 from tts_operator.cli.context import RecipesOption
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
@@ -32,7 +32,7 @@ def root(
     oncall.refuse_unused_flags(ctx)
 
 
-for commands in (manifests, gather, canary, oncall, operate):
+for commands in (manifests, gather, canary, oncall, operate, gateway):
     commands.register(app)
 
 

@@ -43,11 +43,12 @@ def operator(
     import asyncio
 
     try:
-        from tts_operator.controller import logs, process
+        from tts_operator.controller import process
     except ModuleNotFoundError as error:
         raise typer.BadParameter(f"{error.name} is missing: install tts-operator with its `operator` extra") from None
     from kubernetes.aio.config import ConfigException
 
+    from tts_operator import logs
     from tts_operator.catalog.load import load_catalog
     from tts_operator.errors import CatalogError
 

@@ -6,7 +6,7 @@ The `kubernetes` package does the logging in. Its typed API classes are never im
 import json
 import os
 import re
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from typing import Self
 from urllib.parse import urlencode, urlsplit
 from urllib.request import getproxies, proxy_bypass
@@ -31,6 +31,8 @@ _METADATA_ONLY = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=
 PAGE = 15
 """Objects in one page of a list. A record is about 100 kB, and a page is in memory several times while it is parsed."""
 _TIMEOUT_SECONDS = 30.0
+_WATCH_SECONDS = 60
+_LONGEST_EVENT = 2**23
 
 
 class Client:
@@ -117,6 +119,32 @@ class Client:
 
     async def list(self, kind: Kind, namespace: str | None, selector: str = "", *, fields: str = "") -> list[Json]:
         return [item async for page in self.pages(kind, namespace, selector, fields=fields) for item in page["items"]]
+
+    async def follow(
+        self, kind: Kind, namespace: str, selector: str = "", *, fields: str = ""
+    ) -> AsyncIterator[Sequence[Json]]:
+        """The objects, and again after each change. It ends after a minute, so that a silent watch is replaced."""
+        query = {"labelSelector": selector, "fieldSelector": fields}
+        listing = _object(await self.send("GET", kind.path(namespace), query=query))
+        objects = {item["metadata"]["name"]: item for item in listing.get("items") or []}
+        yield [*objects.values()]
+        version = listing["metadata"]["resourceVersion"]
+        query |= {"watch": "true", "resourceVersion": version, "timeoutSeconds": str(_WATCH_SECONDS)}
+        url = f"{self.configuration.host}{kind.path(namespace)}?{urlencode(query)}"
+        headers = self._api.default_headers | await self.credentials()
+        response = await self._api.call_api("GET", url, headers, None, _request_timeout=_WATCH_SECONDS + 10.0)
+        async with response.response as stream:
+            if response.status >= 400:
+                raise ApiError(response.status, _message(await response.read()))
+            while line := await stream.content.readline(max_line_length=_LONGEST_EVENT):
+                event = _object(line)
+                if event["type"] == "ERROR":
+                    return
+                name = event["object"]["metadata"]["name"]
+                objects[name] = event["object"]
+                if event["type"] == "DELETED":
+                    del objects[name]
+                yield [*objects.values()]
 
     async def create(self, kind: Kind, body: Json, *, dry_run: bool = False) -> Json:
         query = {"fieldManager": labels.MANAGER} | ({"dryRun": "All"} if dry_run else {})

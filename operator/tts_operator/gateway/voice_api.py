@@ -1,0 +1,156 @@
+"""`/v1/audio/voices`: lists, uploads and deletes, on every pod of a model."""
+
+import asyncio
+import re
+from collections.abc import Callable
+from email import policy
+from email.parser import BytesParser
+from typing import NamedTuple
+from urllib.parse import parse_qsl
+from urllib.parse import quote as in_url
+
+import aiohttp
+from aiohttp import web
+from yarl import URL
+
+from tts_operator.api.base import Json
+from tts_operator.api.fields import seconds
+from tts_operator.api.wording import quote
+from tts_operator.errors import EngineFaultError, RefusedError
+from tts_operator.gateway.attempts import refusal, require_ok
+from tts_operator.gateway.call import ANONYMOUS, Call
+from tts_operator.gateway.directory import Backend
+from tts_operator.gateway.responses import encode, send_json
+from tts_operator.gateway.voices import FRESH_SECONDS, NAME, PATH, Voices, is_private, prefix_of
+
+MAX_NAME = 100
+_MAX_FIELDS = 16
+
+
+class _Field(NamedTuple):
+    value: bytes
+    filename: str | None = None
+    content_type: str = "text/plain"
+
+
+async def list_voices(call: Call, voices: Voices) -> web.StreamResponse:
+    """Without `?model=`, those of all the client's models."""
+    directory, prefix = call.gateway.directory, prefix_of(call.caller)
+    if "model" in call.request.query:
+        pods = _pods(call, call.request.query["model"])
+    else:
+        pods = [pod for model in directory.models_of(call.caller) for pod in directory.ready(model.name)]
+
+    def visible(name: str) -> str | None:
+        if prefix and name.lower().startswith(prefix):
+            return name[len(prefix) :]
+        return None if is_private(name) else name
+
+    listings = await voices.listings(pods, FRESH_SECONDS)
+    names = {name for it in listings for stored in it.names.values() if (name := visible(stored))}
+    names |= {name for pod in pods for name in map(str.lower, pod.revision.voices)} - set(map(str.lower, names))
+    lowered = set(map(str.lower, names))
+    names |= {alias for alias, name in directory.routes.aliases.voices.items() if name.lower() in lowered}
+    uploads = {name: each | {"name": name} for it in listings for each in it.uploads if (name := visible(each["name"]))}
+    return await send_json(call, [encode({"voices": sorted(names), "uploaded_voices": list(uploads.values())})])
+
+
+async def upload_voice(call: Call, voices: Voices) -> web.StreamResponse:
+    # In a thread, as ten megabytes take the parser long enough to be heard in every stream.
+    form = await asyncio.to_thread(_read_form, call.request.headers.get("Content-Type", ""), await call.body())
+    model = form.pop("model", _Field(b"")).value.decode(errors="replace")
+    pods = _pods(call, call.request.query.get("model", model))
+    name = _checked(form.get("name", _Field(b"")).value.decode(errors="replace").strip())
+    shared = {*call.gateway.directory.routes.aliases.voices, *(it for pod in pods for it in pod.revision.voices)}
+    if call.caller is not ANONYMOUS:
+        shared |= {it for listing in await voices.listings(pods, FRESH_SECONDS) for it in listing.names}
+    if name.lower() in map(str.lower, shared):
+        message = f"The voice {quote(name)} belongs to the model. Choose another name."
+        raise RefusedError(409, "voice_exists", message, param="name")
+    form["name"] = _Field((prefix_of(call.caller) + name).encode())
+
+    def body() -> aiohttp.FormData:
+        data = aiohttp.FormData(default_to_multipart=True)
+        for key, it in form.items():
+            if it.filename is None:
+                data.add_field(key, it.value.decode(errors="replace"))
+            else:
+                data.add_field(key, it.value, filename=it.filename, content_type=it.content_type)
+        return data
+
+    answer = await _on_every_pod(call, voices, pods, "POST", PATH, body)
+    return web.json_response(answer | {"voice": answer.get("voice", {}) | {"name": name}})
+
+
+async def delete_voice(call: Call, voices: Voices, name: str) -> web.StreamResponse:
+    pods = _pods(call, call.request.query.get("model"))
+    stored = prefix_of(call.caller) + _checked(name)
+    listings = await voices.listings(pods, 0)
+    holders = [pod for pod, listing in zip(pods, listings, strict=True) if stored.lower() in listing.names]
+    if not holders and any(name.lower() in listing.names for listing in listings):
+        raise RefusedError(403, "voice_not_yours", f"The voice {quote(name)} belongs to the model.")
+    if not holders:
+        raise RefusedError(404, "voice_not_found", f"This client has no voice {quote(name)}.")
+    await _on_every_pod(call, voices, holders, "DELETE", f"{PATH}/{in_url(stored, safe='')}", lambda: None)
+    return web.json_response({"success": True, "message": f"Voice {quote(name)} was deleted."})
+
+
+def _pods(call: Call, model: str | None) -> list[Backend]:
+    call.model = call.gateway.directory.model_for(call.caller, model).name
+    if pods := call.gateway.directory.ready(call.model):
+        return pods
+    raise refusal("no_pod")
+
+
+def _checked(name: str) -> str:
+    if len(name) <= MAX_NAME and re.fullmatch(NAME, name) and not name.startswith("_"):
+        return name
+    rule = f"1 to {MAX_NAME} letters, digits, spaces, dots, dashes and underscores, from a letter or digit on"
+    raise RefusedError(400, "invalid_value", f"A voice's name is {rule}.", param="name")
+
+
+def _read_form(content_type: str, body: bytes) -> dict[str, _Field]:
+    header = f"Content-Type: {content_type}\r\n\r\n".encode(errors="replace")
+    parser = BytesParser(policy=policy.HTTP)
+    kind = parser.parsebytes(header)
+    if kind.get_content_type() == "application/x-www-form-urlencoded" and body.count(b"&") < _MAX_FIELDS:
+        return {key: _Field(value.encode()) for key, value in parse_qsl(body.decode(errors="replace"))}
+    boundary = (kind.get_boundary() or "").encode(errors="replace")
+    if not (kind.get_content_type() == "multipart/form-data" and boundary and body.count(boundary) <= _MAX_FIELDS):
+        raise RefusedError(400, "invalid_request", f"Send the voice as a form of at most {_MAX_FIELDS} fields.")
+    form = {}
+    for part in parser.parsebytes(header + body).iter_parts():
+        name, value = part.get_param("name", header="content-disposition"), part.get_payload(decode=True)
+        labels = [str(name), part.get_filename() or "", part.get_content_type()]
+        if not (isinstance(name, str) and isinstance(value, bytes) and all(it.isprintable() for it in labels)):
+            raise RefusedError(400, "invalid_request", "A field of the form has no usable name, file name or type.")
+        given = part.get_content_type() if "content-type" in part else "application/octet-stream"
+        form[name] = _Field(value, part.get_filename(), given)
+    return form
+
+
+async def _on_every_pod(
+    call: Call, voices: Voices, pods: list[Backend], method: str, path: str, body: Callable[[], object]
+) -> Json:
+    gateway = call.gateway
+    timeout = aiohttp.ClientTimeout(total=seconds(gateway.directory.routes.limits.engine_timeout))
+
+    async def send(pod: Backend) -> Json:
+        url, headers = URL(str(URL(pod.url)).rstrip("/") + path, encoded=True), gateway.directory.credentials(pod)
+        try:
+            async with gateway.session.request(
+                method, url, data=body(), headers=call.trace_headers() | headers, timeout=timeout, allow_redirects=False
+            ) as reply:
+                await require_ok(reply)
+                return dict(await reply.json())
+        except (aiohttp.ClientError, TimeoutError, ValueError, TypeError, EngineFaultError):
+            raise RefusedError(502, "engine_error", "A pod failed to change the voice. Send this again.") from None
+
+    answers = await asyncio.gather(*map(send, pods), return_exceptions=True)
+    await voices.listings(pods, 0)
+    if gateway.peers.linked or gateway.peers.unreachable:
+        await asyncio.sleep(FRESH_SECONDS)  # By then no other replica trusts a listing from before the change.
+    for answer in answers:
+        if isinstance(answer, BaseException):
+            raise answer
+    return next(it for it in answers if isinstance(it, dict))

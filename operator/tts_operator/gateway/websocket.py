@@ -1,0 +1,263 @@
+"""The WebSocket `/v1/audio/speech/stream`.
+
+The gateway keeps the session itself, and opens a socket to an engine for each piece of text that is to be spoken. So a
+silent session holds no capacity and keeps no pod from draining, and each sentence goes to the pod with the least work.
+"""
+
+import asyncio
+import time
+from contextlib import suppress
+from functools import partial
+
+import aiohttp
+from aiohttp import web
+
+from tts_operator.api.base import Json
+from tts_operator.api.wording import quote
+from tts_operator.canary.client.events import error_text, parse_json
+from tts_operator.errors import CallerLeftError, EngineFaultError, RefusedError
+from tts_operator.gateway.attempts import Attempt, Job, speak
+from tts_operator.gateway.call import Call
+from tts_operator.gateway.relay import decoded
+from tts_operator.gateway.responses import error_object
+from tts_operator.gateway.sentences import Sentences
+from tts_operator.gateway.speech import for_engine, parse_object, read_speech, require_short, take_voice
+from tts_operator.gateway.voices import Voices
+
+PATH = "/v1/audio/speech/stream"
+MAX_MESSAGE_BYTES = 4 * 2**20
+"""As in the engine."""
+_CONFIG_SECONDS = 10
+_MAX_AUDIO_MESSAGE_BYTES = 2**26
+_MESSAGE_OVERHEAD = 128  # So that a flood of empty messages counts too.
+_CLOSE_AT_ONCE = aiohttp.ClientWSTimeout(ws_close=0.01)
+
+
+async def open_session(call: Call, voices: Voices) -> web.StreamResponse:
+    call.transport = "websocket"
+    socket = web.WebSocketResponse(compress=False, max_msg_size=MAX_MESSAGE_BYTES, timeout=1)
+    if not socket.can_prepare(call.request):
+        raise RefusedError(400, "invalid_request", f"{PATH} takes only a WebSocket.")
+    await socket.prepare(call.request)
+    call.code = 0  # Each utterance is counted, and not the session.
+    await _Session(call, voices, socket).run()
+    with suppress(TimeoutError):
+        await asyncio.wait_for(socket.close(), 2)
+    return socket
+
+
+class _Session:
+    def __init__(self, call: Call, voices: Voices, socket: web.WebSocketResponse) -> None:
+        self._call, self._voices, self._socket = call, voices, socket
+        self._inbox: asyncio.Queue[tuple[str | bytes, float]] = asyncio.Queue()
+        self._unread = 0
+        self._config: Json | None = None
+        self._config_size = 0
+        self._voice: str | None = None
+        self._sentences = Sentences("none")
+        self._utterance = self._sentence = 0
+        self._open = False
+        self._status = 200
+        """Of the open utterance. After a refusal the rest of its text is dropped."""
+
+    async def run(self) -> None:
+        """Reading goes on during speech, to answer pings and to notice a caller who leaves."""
+        tasks = [asyncio.create_task(self._read()), asyncio.create_task(self._answer())]
+        try:
+            done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            for task in tasks:
+                task.cancel()
+            await asyncio.gather(*tasks, return_exceptions=True)
+            if self._open:
+                self._call.count(499)
+        try:
+            done.pop().result()
+        except RefusedError as error:
+            self._call.count(error.status)
+            await self._send_error(error)
+
+    async def _read(self) -> None:
+        async for frame in self._socket:
+            if frame.type is aiohttp.WSMsgType.ERROR:
+                return
+            self._unread += len(frame.data) + _MESSAGE_OVERHEAD
+            self._call.require_small(self._unread)
+            self._call.hold(len(frame.data) + _MESSAGE_OVERHEAD)
+            self._inbox.put_nowait((frame.data, time.monotonic()))
+
+    async def _answer(self) -> None:
+        while True:
+            data, arrived = await self._next()
+            try:
+                if not await self._handle(parse_object(data), len(data), arrived):
+                    return
+            except RefusedError as error:
+                if self._config is None:
+                    raise
+                await self._send_error(error)
+            await asyncio.sleep(0)  # A full inbox never waits, and would hold up every other stream.
+
+    async def _next(self) -> tuple[str | bytes, float]:
+        idle = self._call.gateway.idle_seconds
+        limit = min(idle, _CONFIG_SECONDS) if self._config is None else idle
+        try:
+            async with asyncio.timeout(limit):
+                data, arrived = await self._inbox.get()
+        except TimeoutError:
+            raise RefusedError(408, "idle_timeout", f"No message came for {limit} s.") from None
+        self._unread -= len(data) + _MESSAGE_OVERHEAD
+        self._call.try_to_hold(-len(data) - _MESSAGE_OVERHEAD)
+        return data, arrived
+
+    async def _handle(self, message: Json, size: int, arrived: float) -> bool:
+        """Whether the session goes on."""
+        match message.get("type"):
+            case "session.config":
+                self._configure(message, size)
+            case other if self._config is None:
+                raise RefusedError(400, "invalid_request", f"The first message is {quote(other)}: send session.config.")
+            case "input.text":
+                if not isinstance(text := message.get("text", ""), str):
+                    raise RefusedError(400, "invalid_value", "input.text needs a string in text.", param="text")
+                self._open |= bool(text)
+                await self._say(text, arrived)
+            case "input.done":
+                await self._say(None, arrived)
+                done = {"utterance_index": self._utterance, "total_sentences": self._sentence}
+                self._call.count(self._status)
+                self._utterance, self._sentence, self._open, self._status = self._utterance + 1, 0, False, 200
+                await self._send({"type": "session.done", **done})
+            case "session.close":
+                return False
+            case other:
+                raise RefusedError(400, "invalid_request", f"There is no message of type {quote(other)}.")
+        return True
+
+    def _configure(self, config: Json, size: int) -> None:
+        call = self._call
+        if self._open:
+            raise RefusedError(400, "invalid_request", "An utterance is open. Send input.done before session.config.")
+        model = call.gateway.directory.model_for(call.caller, config.get("model"))
+        sentences, voice = Sentences(config.pop("split_granularity", "none")), take_voice(config)
+        # The engine reads neither from a session's settings, so they must not change what is expected of it.
+        config = {name: value for name, value in config.items() if name not in ("sample_rate", "duration_seconds")}
+        read_speech(config | {"input": ""}, "input")
+        call.hold(size - self._config_size)
+        call.model, call.revision = model.name, ""
+        self._config, self._config_size, self._sentences, self._voice = config, size, sentences, voice
+
+    async def _say(self, text: str | None, arrived: float) -> None:
+        """None ends the utterance."""
+        try:
+            if self._status == 200:
+                require_short(len(self._sentences.rest) + len(text or ""))
+                for sentence in self._sentences.end() if text is None else self._sentences.add(text):
+                    await self._speak(sentence, arrived)
+        except RefusedError as error:
+            self._status = error.status
+            self._sentences.end()
+            await self._send_error(error)
+        except EngineFaultError:
+            self._status = 502
+            self._sentences.end()
+
+    async def _speak(self, sentence: str, arrived: float) -> None:
+        config = (self._config or {}) | {"voice": self._voice}
+        only = await self._voices.rewrite(self._call, config)
+        job = Job(
+            call=self._call,
+            speech=read_speech(config | {"input": sentence}, "input"),
+            stream=bool(config.get("stream_audio")),
+            asked=arrived,
+            only=only,
+            characters=len(sentence),
+            resumed=self._sentence > 0,
+        )
+        position = {"utterance_index": self._utterance, "sentence_index": self._sentence}
+        relay = _Sentence(self._call, self._socket, position)
+        try:
+            await speak(job, partial(relay.try_on, config, sentence))
+        except EngineFaultError as error:
+            message = f"The engine's stream was not usable: {error}. {error.said}".strip()
+            await self._send_error(RefusedError(502, error.fault, message), partial_audio=True, action="discard")
+            await self._send({"type": "audio.done", **position, "total_bytes": relay.sent, "error": True})
+            raise
+        finally:
+            self._sentence += relay.begun
+
+    async def _send_error(self, error: RefusedError, **more: object) -> None:
+        """As the engine writes one, with OpenAI's error object beside it."""
+        shaped = error_object(error)
+        details = {"status": error.status, "retry_after": error.retry_after, "error": shaped}
+        await self._send({"type": "error", "message": shaped["message"], **details, **more})
+
+    async def _send(self, message: Json) -> None:
+        try:
+            async with asyncio.timeout(self._call.gateway.idle_seconds):
+                await self._socket.send_json(message)
+        except (TimeoutError, ConnectionError):
+            raise CallerLeftError from None
+
+
+class _Sentence:
+    """Relays one sentence, numbered as the caller's session counts."""
+
+    def __init__(self, call: Call, socket: web.WebSocketResponse, position: Json) -> None:
+        self._call, self._socket, self._position = call, socket, position
+        self.begun = False
+        self.sent = 0
+
+    async def try_on(self, config: Json, text: str, attempt: Attempt) -> None:
+        try:
+            engine = await self._call.gateway.session.ws_connect(
+                attempt.backend.url + PATH,
+                headers=attempt.headers,
+                max_msg_size=_MAX_AUDIO_MESSAGE_BYTES,
+                timeout=_CLOSE_AT_ONCE,
+            )
+        except aiohttp.WSServerHandshakeError as error:
+            raise EngineFaultError("engine_error", f"it refused the WebSocket with {error.status}") from None
+        async with engine:
+            with suppress(ConnectionError):  # An engine that closes at once has said why.
+                await engine.send_json(for_engine(config, attempt.backend.revision))
+                await engine.send_json({"type": "input.text", "text": text})
+                await engine.send_json({"type": "input.done"})
+            await self._relay(engine, attempt, whole=not config.get("stream_audio"))
+
+    async def _relay(self, engine: "aiohttp.ClientWebSocketResponse[bool]", attempt: Attempt, whole: bool) -> None:
+        """`audio.start` waits for the first audio, so that a failure between the two can be tried elsewhere."""
+        listener, start = attempt.listener, None
+        async for frame in engine:
+            parsed = parse_json(frame.data) if frame.type is aiohttp.WSMsgType.TEXT else None
+            message: Json = parsed if isinstance(parsed, dict) else {}
+            kind = message.get("type")
+            if kind == "audio.start":
+                start = message
+                continue
+            if frame.type is aiohttp.WSMsgType.BINARY:
+                listener.add(frame.data)
+                if whole:
+                    listener.finish()
+            elif kind == "audio.chunk":
+                listener.add(decoded(message, "audio_b64"))
+            elif kind == "audio.done":
+                listener.finish()
+            elif kind == "error" and not (start or attempt.begun):
+                raise RefusedError(400, "invalid_request", error_text(message))
+            elif kind == "error":
+                said = error_text(message)
+                raise EngineFaultError("engine_error", "it reported an error", said=said, may_be_callers=True)
+            else:
+                continue
+            if start:
+                await attempt.deliver(self._socket.send_json, start | self._position)
+                start = None
+            if kind is None:
+                await attempt.deliver(self._socket.send_bytes, frame.data)
+            else:
+                await attempt.deliver(self._socket.send_json, message | self._position)
+            self.begun, self.sent = True, listener.size
+            if kind == "audio.done":
+                return
+        raise EngineFaultError("disconnected", "its WebSocket closed")
