@@ -24,6 +24,7 @@ CONDA = {
     "prometheus": "prometheus=2",
     "kustomize": "kustomize=5",
     "actionlint": "actionlint=1.7",
+    "traefik": "traefik=3.7",
     "weed": "seaweedfs=4.09",  # 4.18 takes no upload for its first 15 s.
 }
 APT = {
