@@ -5,14 +5,13 @@ verified revisions, so pods come and go with the operator stopped. With the API 
 """
 
 import asyncio
-import json
 import logging
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from tts_operator.api import labels
-from tts_operator.api.base import Json
+from tts_operator.api.base import Json, Model
 from tts_operator.api.routes import ROUTES_KEY, Routes, routes_name
 from tts_operator.cluster.client import REQUEST_ERRORS, Client
 from tts_operator.cluster.kinds import CONFIG_MAP, Kind
@@ -21,7 +20,7 @@ from tts_operator.gateway.process import Update
 
 log = logging.getLogger(__name__)
 
-ENDPOINT_SLICE = Kind("discovery.k8s.io/v1", "EndpointSlice", "endpointslices")
+ENDPOINT_SLICE = Kind("EndpointSlice", "discovery.k8s.io/v1", "endpointslices")
 _SERVICE_NAME = "kubernetes.io/service-name"
 _RETRY_SECONDS = 1
 
@@ -57,53 +56,60 @@ def _addresses(slices: Iterable[Json]) -> Iterator[tuple[str, str, Json]]:
             yield it["metadata"]["labels"].get(_SERVICE_NAME, ""), host, endpoint
 
 
+class _View(Model):
+    routes: Routes | None = None
+    slices: list[Json] | None = None
+
+
 class Discovery:
     def __init__(self, namespace: str, name: str, saved: Path, kubeconfig: str | None = None) -> None:
         self._namespace, self._name, self._saved, self._kubeconfig = namespace, name, saved, kubeconfig
-        self._objects: dict[str, Sequence[Json]] = {}
-        self._routes: Routes | None = None
+        self._view = _View()
 
     async def follow(self, update: Update) -> None:
-        with suppress(OSError, ValueError):
-            self._objects = json.loads(self._saved.read_bytes())
-        self._apply(update)
-        async with await Client.connect(self._kubeconfig) as client, asyncio.TaskGroup() as group:
-            group.create_task(
-                self._watch(client, update, CONFIG_MAP, fields=f"metadata.name={routes_name(self._name)}")
-            )
-            group.create_task(self._watch(client, update, ENDPOINT_SLICE, f"{labels.MANAGED_BY}={labels.MANAGER}"))
+        def change(**parts: object) -> None:
+            view = self._view.replace(**parts)
+            if view != self._view and view.routes and view.slices is not None:
+                update(view.routes, endpoints_of(view.routes, view.slices), peers_of(self._name, view.slices))
+                self._save(view)
+            self._view = view
 
-    async def _watch(self, client: Client, update: Update, kind: Kind, selector: str = "", fields: str = "") -> None:
+        def read_routes(config_maps: Sequence[Json]) -> None:
+            """The operator puts back a ConfigMap that was deleted or spoilt, and the last routes serve until then."""
+            for config_map in config_maps:
+                try:
+                    routes = Routes.model_validate_json(config_map["data"][ROUTES_KEY], extra="ignore")
+                except (KeyError, ValueError) as error:
+                    log.error("The routes cannot be read, so the last ones stand: %s", error)
+                else:
+                    change(routes=routes)
+
+        with suppress(OSError, ValueError):
+            change(**dict(_View.model_validate_json(self._saved.read_bytes())))
+        own, ours = f"metadata.name={routes_name(self._name)}", f"{labels.MANAGED_BY}={labels.MANAGER}"
+        async with await Client.connect(self._kubeconfig) as client, asyncio.TaskGroup() as group:
+            group.create_task(self._watch(client, CONFIG_MAP, read_routes, fields=own))
+            group.create_task(self._watch(client, ENDPOINT_SLICE, lambda slices: change(slices=slices), ours))
+
+    async def _watch(
+        self, client: Client, kind: Kind, read: Callable[[Sequence[Json]], None], selector: str = "", fields: str = ""
+    ) -> None:
         failing = False
         while True:
             try:
                 async for objects in client.follow(kind, self._namespace, selector, fields=fields):
-                    failing = False
-                    # The operator puts a deleted ConfigMap back, and the last routes serve until then.
-                    if objects != self._objects.get(kind.plural) and (objects or kind is ENDPOINT_SLICE):
-                        self._objects[kind.plural] = objects
-                        self._apply(update)
-                        self._save()
+                    read(objects)
+                failing = False
             except (*REQUEST_ERRORS, ValueError) as error:
                 if not failing:
                     log.warning("Cannot watch %s, so the last view stands: %r", kind.plural, error)
                 failing = True
             await asyncio.sleep(_RETRY_SECONDS if failing else 0.1)
 
-    def _apply(self, update: Update) -> None:
-        for config_map in self._objects.get(CONFIG_MAP.plural, []):
-            try:
-                self._routes = Routes.model_validate_json(config_map["data"][ROUTES_KEY], extra="ignore")
-            except (KeyError, ValueError) as error:
-                log.error("The routes cannot be read, so the last ones stand: %s", error)
-        slices = self._objects.get(ENDPOINT_SLICE.plural)
-        if self._routes and slices is not None:
-            update(self._routes, endpoints_of(self._routes, slices), peers_of(self._name, slices))
-
-    def _save(self) -> None:
+    def _save(self, view: _View) -> None:
         try:
             partial = self._saved.with_suffix(".partial")
-            partial.write_text(json.dumps(self._objects))
+            partial.write_text(view.model_dump_json(by_alias=True), encoding="utf-8")
             partial.replace(self._saved)
         except OSError as error:
             log.warning("Cannot save the view for a restart: %s", error)

@@ -96,15 +96,20 @@ class Peers:
             async with _sender(socket, _DECISION) as coordinator.listeners[name]:
                 try:
                     async for frame in socket:
-                        message = _MESSAGE.validate_json(frame.data)
-                        coordinator.handle(name, message)
-                        if isinstance(message, Join | Leave):
-                            self._reconsider()
+                        self._handle(name, _MESSAGE.validate_json(frame.data))
                 finally:
-                    coordinator.handle(name, Leave())
+                    self._handle(name, Leave())
                     del coordinator.listeners[name]
-                    self._reconsider()
         return socket
+
+    def _handle(self, replica: str, message: Message) -> None:
+        coordinator = self._admission.coordinator
+        if not isinstance(message, Join | Leave):
+            coordinator.handle(replica, message)
+            return
+        coordinator.set_share(0)  # One that leaves may still be running its requests.
+        coordinator.handle(replica, message)
+        self._reconsider()
 
     async def _is_peer(self, remote: str) -> bool:
         source = ipaddress.ip_address(remote)

@@ -211,6 +211,8 @@ class Scheduler:
 
     def _start(self, request: _Request, pod: str, now: float) -> None:
         ticket = request.ticket
+        if ticket.id in self._running:  # Its replica has connected anew before the old link was seen to end.
+            self._end(ticket.id)
         request.pod, request.started = pod, now
         request.expected_end = now + ticket.size * self._seconds_per_byte.get(ticket.model, _FIRST_SECONDS_PER_BYTE)
         self._running[ticket.id] = request
