@@ -3,6 +3,7 @@
 from types import SimpleNamespace
 
 import pytest
+from aiohttp import web
 
 from tests.canary.servers import TRANSPORTS, Speaking, answer, client_of, serving, without_a_handler
 from tts_operator.api.canary import CanarySettings, SpeechProfile
@@ -23,6 +24,7 @@ async def found_on(server, **given):
     [
         ({"voices": ["default", "mine", "ryan", "vivian"], "uploaded_voices": [{"name": "Mine"}]}, ["ryan", "vivian"]),
         ({"voices": [{"id": "af_sky", "name": "Sky"}, {"name": "Adam"}, {}, 3, None]}, ["af_sky", "Adam"]),
+        ({"voices": ["alloy", "ryan"], "aliases": [{"name": "alloy", "voice": "ryan"}]}, ["ryan"]),
         ({"voices": "ryan", "uploaded_voices": 1}, []),
         (["ryan"], []),
         (None, []),
@@ -81,6 +83,23 @@ async def test_a_server_that_needs_a_voice(voices, given, accepted):
     found = await found_on(server, voices=given)
     assert found.config.profile.request == {"voice": accepted}
     assert f"requests carry the voice {accepted}" in found.notes[-1]
+
+
+async def test_each_model_of_a_gateway_is_tried_in_its_own_voices():
+    voices = {"chat": [], "a&b": ["sky"], "m": ["ryan"]}
+    speaking = Speaking(
+        models=[{"id": name} for name in voices], accepts=lambda body: body.get("voice") in voices[body["model"]]
+    )
+
+    async def gateway(request):
+        if request.path == "/v1/audio/voices":
+            return web.json_response({"voices": voices.get(request.query.get("model"), ["ryan", "sky"])})
+        return await speaking(request)
+
+    config = (await found_on(gateway)).config
+    assert (config.model_name, config.profile.request) == ("a&b", {"voice": "sky"})
+    async with client_of(gateway) as client:
+        assert await built_in_voices(client) == ["ryan"]
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ from email.utils import format_datetime
 from types import SimpleNamespace
 
 import pytest
+from aiohttp import web
 
 from tests.canary.servers import TRANSPORTS, Speaking, answer, batch, client_of, send
 from tts_operator.canary.client import response, session, waiting
@@ -46,6 +47,23 @@ async def test_a_wait_is_neither_a_hang_nor_part_of_the_timings(waits, status, t
     assert (reply.failure, reply.inconclusive_reason, waits) == (None, None, [130, 130])
     assert reply.started > began + 260
     assert reply.data
+
+
+@pytest.mark.parametrize(
+    ("status", "audio", "taken"), [(429, b"", [7]), (503, b"", [7]), (502, b"", []), (429, bytes(160), [])]
+)
+async def test_a_gateway_asks_for_a_wait_inside_a_websocket_until_audio_has_come(waits, status, audio, taken):
+    async def refuse(request):
+        socket = web.WebSocketResponse()
+        await socket.prepare(request)
+        await socket.send_bytes(audio)
+        await socket.send_json({"type": "error", "message": "busy", "status": status, "retry_after": 7})
+        async for _ in socket:
+            pass
+        return socket
+
+    reply = await send(Speaking(first=[refuse]), "websocket")
+    assert (reply.failure and reply.failure.fault, waits) == (None if taken else "error_in_stream", taken)
 
 
 async def test_the_limit_on_waiting_is_for_the_whole_run(waits):

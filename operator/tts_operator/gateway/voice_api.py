@@ -50,9 +50,11 @@ async def list_voices(call: Call, voices: Voices) -> web.StreamResponse:
     names = {name for it in listings for stored in it.names.values() if (name := visible(stored))}
     names |= {name for pod in pods for name in map(str.lower, pod.revision.voices)} - set(map(str.lower, names))
     lowered = set(map(str.lower, names))
-    names |= {alias for alias, name in directory.routes.aliases.voices.items() if name.lower() in lowered}
+    aliases = [{"name": it, "voice": to} for it, to in directory.routes.aliases.voices.items() if to.lower() in lowered]
+    names |= {it["name"] for it in aliases}
     uploads = {name: each | {"name": name} for it in listings for each in it.uploads if (name := visible(each["name"]))}
-    return await send_json(call, [encode({"voices": sorted(names), "uploaded_voices": list(uploads.values())})])
+    listing = {"voices": sorted(names), "uploaded_voices": list(uploads.values())}
+    return await send_json(call, [encode(listing | ({"aliases": aliases} if aliases else {}))])
 
 
 async def upload_voice(call: Call, voices: Voices) -> web.StreamResponse:

@@ -3,10 +3,10 @@
 The command line does this before a run. In the cluster the recipe says it all, and all of it is required.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import product
 from typing import Any, Protocol
+from urllib.parse import urlencode
 
 from tts_operator.api.base import Json
 from tts_operator.api.canary import CanaryConfig, CanarySettings, SpeechProfile
@@ -69,12 +69,22 @@ class Discovery:
 
 
 async def built_in_voices(client: Client) -> list[str]:
-    """The voices that the server lists, without uploaded ones and placeholders. Empty on any error."""
+    """The voices that the server lists, without uploaded ones, aliases and placeholders. Empty on any error."""
     try:
-        listing = await client.get("/v1/audio/voices")
+        return _built_in(await _list_voices(client, client.config.model_name))
     except WaitLimitError:
         return []
-    left_out = {*PLACEHOLDER_VOICES, *(name.lower() for name in _names(listing, "uploaded_voices"))}
+
+
+async def _list_voices(client: Client, model: str) -> Any:
+    """A gateway lists the voices of all its models unless it is asked about one. An engine ignores the query."""
+    return await client.get("/v1/audio/voices" + (f"?{urlencode({'model': model}, errors='replace')}" if model else ""))
+
+
+def _built_in(listing: Any) -> list[str]:
+    """An alias would count as a second voice with the same speaker."""
+    others = [*_names(listing, "uploaded_voices"), *_names(listing, "aliases")]
+    left_out = {*PLACEHOLDER_VOICES, *map(str.lower, others)}
     return [name for name in _names(listing, "voices") if name.lower() not in left_out]
 
 
@@ -161,9 +171,8 @@ class _Trials:
         """Tries the ways of asking until the server accepts one."""
         # A gateway also lists models that do not speak.
         models = sorted(listed, key=lambda name: not any(word in name.lower() for word in ("tts", "speech", "voice")))
-        ways = list(_ways_to_ask(await self._voices_to_try()))
         refused: list[Response] = []
-        for model, (needs, fields) in product(models[:MOST_MODELS_TRIED] or ["", OPENAI_MODEL], ways):
+        async for model, needs, fields in self._ways(models[:MOST_MODELS_TRIED] or ["", OPENAI_MODEL]):
             config = self._config(model, UNKNOWN_FORMAT.model_copy(update=fields))
             response = await self._ask(config, "whole")
             # An unknown model or voice may get a 404.
@@ -181,9 +190,12 @@ class _Trials:
         advice = "give --variant, --model or --voice"
         raise CanaryError(f"the server refused every way of asking for speech, so {advice}: {'; '.join(answers[:3])}")
 
-    async def _voices_to_try(self) -> list[str]:
-        listed = await built_in_voices(self.client) or _names(await self.client.get("/v1/audio/voices"), "voices")
-        return list(dict.fromkeys([*self.target.voices[:1], *listed[:1], OPENAI_VOICE]))
+    async def _ways(self, models: list[str]) -> AsyncIterator[tuple[str, str, Json]]:
+        for model in models:
+            listing = await _list_voices(self.client, model)
+            listed = _built_in(listing) or _names(listing, "voices")
+            for needs, fields in _ways_to_ask([*dict.fromkeys([*self.target.voices[:1], *listed[:1], OPENAI_VOICE])]):
+                yield model, needs, fields
 
     def _with_format(self, config: CanaryConfig, response: Response, needs: str, listed: int) -> CanaryConfig | None:
         try:

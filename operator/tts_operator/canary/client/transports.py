@@ -136,6 +136,10 @@ def take_message(message: Json, into: Response) -> bool:
             into.timestamps = message.get("timestamps") or into.timestamps
         case "error" if message.get("message") == NO_WEBSOCKET_HANDLER:
             raise NoTransportError(NO_WEBSOCKET_HANDLER)
+        case "error" if message.get("status") in (429, 503) and not into.data:
+            # A gateway learns the model from the first message, so it cannot refuse the handshake.
+            wait = retry_after({"Retry-After": str(message.get("retry_after"))})
+            raise HttpStatusError(message["status"], events.error_text(message), wait)
         case "error":
             raise StreamError(events.error_text(message))
         case "audio.done" if message.get("error"):
