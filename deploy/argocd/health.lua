@@ -1,4 +1,4 @@
--- Argo CD's health check for a TTSDeployment. Argo CD runs it without Lua's standard libraries.
+-- Argo CD's health check for a TTSDeployment or a TTSGateway. Argo CD runs it without Lua's standard libraries.
 local status = obj.status or {}
 
 -- Conditions that speak of an earlier generation say nothing about this one.

@@ -6,5 +6,6 @@ configMapGenerator:
     behavior: merge
     files:
       - resource.customizations.health.tts-operator.io_TTSDeployment=health.lua
+      - resource.customizations.health.tts-operator.io_TTSGateway=health.lua
     options:
       disableNameSuffixHash: true

@@ -6,12 +6,12 @@ resources:
   - namespace.yaml
   - operator.yaml
 patches:
-  # Pruning the CRD would delete every TTSDeployment, and stop all serving.
+  # Pruning a CRD would delete every resource of its kind, and stop all serving.
   - target: {kind: CustomResourceDefinition}
     patch: |
       kind: CustomResourceDefinition
       metadata:
-        name: ttsdeployments.tts-operator.io
+        name: any
         annotations:
           argocd.argoproj.io/sync-options: Delete=false,Prune=false
           kustomize.toolkit.fluxcd.io/prune: disabled

@@ -37,10 +37,10 @@ metadata:
     app.kubernetes.io/version: "0.1.0"
 rules:
   - apiGroups: [tts-operator.io]
-    resources: [ttsdeployments]
+    resources: [ttsdeployments, ttsgateways]
     verbs: [get, list, watch]
   - apiGroups: [tts-operator.io]
-    resources: [ttsdeployments/status]
+    resources: [ttsdeployments/status, ttsgateways/status]
     verbs: [update]
   - apiGroups: [""]
     resources: [configmaps, services]
@@ -73,6 +73,20 @@ rules:
   - apiGroups: [""]
     resources: [events]
     verbs: [list, create]
+  # The rest of a TTSGateway's objects.
+  - apiGroups: [apps]
+    resources: [deployments]
+    verbs: [get, list, watch, create, patch]
+  - apiGroups: [""]
+    resources: [serviceaccounts]
+    verbs: [get, list, watch, create, patch]
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [roles, rolebindings]
+    verbs: [get, list, watch, create, patch]
+  # Only to pass on to gateways: Kubernetes lets nobody grant a right that they lack.
+  - apiGroups: [discovery.k8s.io]
+    resources: [endpointslices]
+    verbs: [list, watch]
   # To say which nodes an unschedulable pod passed over. A Role cannot grant it.
   - apiGroups: [""]
     resources: [nodes]
@@ -91,6 +105,9 @@ rules:
   - apiGroups: [tts-operator.io]
     resources: [ttsdeployments, ttsdeployments/scale, ttsdeployments/status]
     verbs: [get, list, watch]
+  - apiGroups: [tts-operator.io]
+    resources: [ttsgateways, ttsgateways/scale, ttsgateways/status]
+    verbs: [get, list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -103,10 +120,10 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-edit: "true"
 rules:
   - apiGroups: [tts-operator.io]
-    resources: [ttsdeployments]
+    resources: [ttsdeployments, ttsgateways]
     verbs: [create, update, patch, delete, deletecollection]
   - apiGroups: [tts-operator.io]
-    resources: [ttsdeployments/scale]
+    resources: [ttsdeployments/scale, ttsgateways/scale]
     verbs: [update, patch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

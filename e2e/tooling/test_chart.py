@@ -69,9 +69,10 @@ def test_the_schema_refuses_a_mistake_and_names_it(values, named):
         render(**values)
 
 
-def test_the_crd_is_the_generated_one_and_outlives_the_release(default):
-    (crd,) = of_kind(default, "CustomResourceDefinition")
-    assert crd["spec"] == objects((REPO / "crds" / "ttsdeployments.yaml").read_text())[0]["spec"]
+@pytest.mark.parametrize("plural", ["ttsdeployments", "ttsgateways"])
+def test_each_crd_is_the_generated_one_and_outlives_the_release(default, plural):
+    (crd,) = [it for it in of_kind(default, "CustomResourceDefinition") if it["spec"]["names"]["plural"] == plural]
+    assert crd["spec"] == objects((REPO / "crds" / f"{plural}.yaml").read_text())[0]["spec"]
     assert crd["metadata"]["annotations"]["helm.sh/resource-policy"] == "keep"
 
 
@@ -88,7 +89,8 @@ def test_no_role_reaches_secrets_or_a_spec_or_uses_a_wildcard(default):
     }
     assert len(roles) == 2
     assert not {"secrets", "*"} & {word for right in rights for word in right}
-    assert {verb for noun, verb in rights if noun == "ttsdeployments"} == {"get", "list", "watch"}
+    assert not {"bind", "escalate", "impersonate"} & {verb for _, verb in rights}
+    assert {verb for noun, verb in rights if noun in ("ttsdeployments", "ttsgateways")} == {"get", "list", "watch"}
 
 
 def test_a_namespaced_release_needs_nothing_cluster_wide():

@@ -29,8 +29,9 @@ def test_the_example_overlay_leaves_no_placeholder_and_protects_the_crd():
     text = kustomize(FLEET / "operator")
     assert "registry.invalid" not in text
     assert "--registry=registry.example.com/tts" in text
-    (crd,) = [item for item in objects(text) if item["kind"] == "CustomResourceDefinition"]
-    assert crd["metadata"]["annotations"]["kustomize.toolkit.fluxcd.io/prune"] == "disabled"
+    crds = [item["metadata"] for item in objects(text) if item["kind"] == "CustomResourceDefinition"]
+    pruning = {it["name"]: it["annotations"]["kustomize.toolkit.fluxcd.io/prune"] for it in crds}
+    assert pruning == {"ttsdeployments.tts-operator.io": "disabled", "ttsgateways.tts-operator.io": "disabled"}
 
 
 @pytest.mark.parametrize("cluster", sorted(path.name for path in (FLEET / "clusters").iterdir()))
@@ -48,5 +49,7 @@ def test_the_argo_cd_component_adds_the_script_to_its_settings(tmp_path):
     settings = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "argocd-cm"}, "data": {"url": "x"}}
     (tmp_path / "argocd.yaml").write_text(json.dumps(settings))
     (tmp_path / "kustomization.yaml").write_text("{resources: [argocd.yaml], components: [health]}")
-    key = "resource.customizations.health.tts-operator.io_TTSDeployment"
-    assert objects(kustomize(tmp_path)) == [settings | {"data": {"url": "x", key: health.SCRIPT.read_text()}}]
+    keys = [f"resource.customizations.health.tts-operator.io_{kind}" for kind in ("TTSDeployment", "TTSGateway")]
+    assert objects(kustomize(tmp_path)) == [
+        settings | {"data": {"url": "x"} | dict.fromkeys(keys, health.SCRIPT.read_text())}
+    ]

@@ -7,7 +7,7 @@ from pathlib import Path
 import yaml
 from kubernetes import client
 
-from tts_operator.api.crd import custom_resource_definition, json_schema
+from tts_operator.api.crd import RESOURCES, custom_resource_definition, json_schema
 from tts_operator.api.reference import api_reference
 
 _SCALARS = {"str": "string", "datetime": "string", "object": "any"}
@@ -52,18 +52,17 @@ def kubernetes_schema() -> dict[str, dict[str, str]]:
 
 
 def generated_files() -> dict[str, str]:
-    crd = "# Generated from the API models by `make generate`.\n" + yaml.safe_dump(
-        json.loads(json.dumps(custom_resource_definition())), sort_keys=False, width=110
-    )
     pod_types = json.dumps(kubernetes_schema(), indent=1, sort_keys=True) + "\n"
-    return {
-        "crds/ttsdeployments.yaml": crd,
-        "schema/ttsdeployment.json": json.dumps(json_schema(), indent=2) + "\n",
+    files = {"docs/api.md": api_reference(), "operator/tts_operator/resolve/kubernetes_schema.json": pod_types}
+    for resource in RESOURCES:
+        crd = "# Generated from the API models by `make generate`.\n" + yaml.safe_dump(
+            json.loads(json.dumps(custom_resource_definition(resource))), sort_keys=False, width=110
+        )
+        files[f"crds/{resource.plural}.yaml"] = crd
+        files[f"schema/{resource.kind.lower()}.json"] = json.dumps(json_schema(resource), indent=2) + "\n"
         # Helm reads nothing outside a chart's folder.
-        "charts/tts-operator/files/ttsdeployments.yaml": crd,
-        "docs/api.md": api_reference(),
-        "operator/tts_operator/resolve/kubernetes_schema.json": pod_types,
-    }
+        files[f"charts/tts-operator/files/{resource.plural}.yaml"] = crd
+    return files
 
 
 if __name__ == "__main__":

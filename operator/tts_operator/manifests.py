@@ -1,4 +1,4 @@
-"""Finds the TTSDeployments in YAML and JSON files, and writes YAML that kubectl reads back unchanged."""
+"""Finds our resources in YAML and JSON files, and writes YAML that kubectl reads back unchanged."""
 
 import sys
 from collections.abc import Iterable, Iterator
@@ -12,7 +12,7 @@ from tts_operator.api import labels
 from tts_operator.api.base import Json
 from tts_operator.api.documents import MAX_BYTES, Skip, parse_documents
 from tts_operator.api.scalars import plain_scalar
-from tts_operator.api.wording import quote
+from tts_operator.api.wording import nearest, quote
 from tts_operator.errors import DocumentError
 
 _SUFFIXES = (".yaml", ".yml", ".json")
@@ -37,6 +37,8 @@ class Manifest:
 @dataclass
 class Found:
     manifests: list[Manifest] = field(default_factory=list)
+    """The TTSDeployments."""
+    gateways: list[Manifest] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)
 
 
@@ -51,8 +53,8 @@ def read_documents(path: Path, skip: Skip | None = None) -> list[Any]:
         raise DocumentError(error.strerror) from None
 
 
-def find_manifests(paths: Iterable[Path]) -> Found:
-    """Each path is a file, a folder or `-`. Objects of other kinds are skipped."""
+def find_manifests(paths: Iterable[Path], *, gateways: bool = False) -> Found:
+    """Each path is a file, a folder or `-`. Other kinds are skipped, and TTSGateways unless asked for."""
     found = Found()
     for path in paths:
         try:
@@ -63,11 +65,16 @@ def find_manifests(paths: Iterable[Path]) -> Found:
         for file in files:
             origin = "standard input" if file == STANDARD_INPUT else str(file)
             try:
-                found.manifests += [Manifest(origin, item) for item in _ours(read_documents(file, _is_other_kind))]
+                for item in _ours(read_documents(file, _is_other_kind)):
+                    if nearest(_text(item, "kind"), labels.APPS) != labels.GATEWAY_KIND:
+                        found.manifests.append(Manifest(origin, item))
+                    elif gateways:
+                        found.gateways.append(Manifest(origin, item))
             except DocumentError as error:
                 found.errors.append(f"{origin}: {error}")
-    if not found.manifests and not found.errors:
-        found.errors.append(f"found no {labels.KIND} of {labels.API_VERSION}")
+    if not (found.manifests or found.gateways or found.errors):
+        also = f", and no {labels.GATEWAY_KIND}" if gateways else ""
+        found.errors.append(f"found no {labels.KIND} of {labels.API_VERSION}{also}")
     return found
 
 
@@ -103,7 +110,7 @@ def _is_list(document: Json) -> bool:
 
 def _is_ours(document: Json) -> bool:
     # Either field is enough, so that a mistake in the other is reported and the object is not skipped.
-    return _text(document, "kind") == labels.KIND or _text(document, "apiVersion").startswith(f"{labels.GROUP}/")
+    return _text(document, "kind") in labels.APPS or _text(document, "apiVersion").startswith(f"{labels.GROUP}/")
 
 
 def _is_other_kind(document: Json) -> bool:

@@ -551,6 +551,15 @@ spec:
                       type: string
                     maxItems: 64
                     type: array
+                  maxConcurrency:
+                    description: 'Requests that a TTSGateway gives each replica at once. The default is `status.capacity`,
+                      else the first stage''s
+
+                      `maxNumSeqs`. Changing it makes no new revision, and applies even while the rest of the spec
+                      is invalid.'
+                    maximum: 100000
+                    minimum: 1
+                    type: integer
                 type: object
               cache:
                 description: A volume that keeps downloads and compile caches between pods.
@@ -1053,6 +1062,17 @@ spec:
                   - ready
                   type: object
                 type: array
+              capacity:
+                description: A TTSGateway uses it unless `server.maxConcurrency` is set. The operator keeps it,
+                  but does not measure it.
+                properties:
+                  streamsPerReplica:
+                    description: Streams that it makes in real time at once.
+                    minimum: 1
+                    type: integer
+                required:
+                - streamsPerReplica
+                type: object
               stableRevision:
                 description: The last revision that passed its canary.
                 type: string

@@ -1,10 +1,13 @@
-{{- /* A template, since Helm never upgrades what is under crds/. Deleting the CRD would delete every
-TTSDeployment and stop all serving, so Helm, Argo CD and Flux are each told to keep it. */ -}}
+{{- /* A template, since Helm never upgrades what is under crds/. Deleting a CRD would delete every
+resource of its kind and stop all serving, so Helm, Argo CD and Flux are each told to keep them. */ -}}
 {{- if .Values.crds.install }}
-{{- $crd := .Files.Get "files/ttsdeployments.yaml" | fromYaml }}
 {{- $keep := dict
   "helm.sh/resource-policy" "keep"
   "argocd.argoproj.io/sync-options" "Delete=false,Prune=false"
   "kustomize.toolkit.fluxcd.io/prune" "disabled" }}
-{{- merge $crd (dict "metadata" (dict "annotations" $keep)) | toYaml }}
+{{- range list "ttsdeployments" "ttsgateways" }}
+{{- $crd := printf "files/%s.yaml" . | $.Files.Get | fromYaml }}
+---
+{{ merge $crd (dict "metadata" (dict "annotations" $keep)) | toYaml }}
+{{- end }}
 {{- end }}

@@ -18,10 +18,10 @@ metadata:
   labels: {{- include "tts-operator.labels" $ | nindent 4 }}
 rules:
   - apiGroups: [tts-operator.io]
-    resources: [ttsdeployments]
+    resources: [ttsdeployments, ttsgateways]
     verbs: [get, list, watch]
   - apiGroups: [tts-operator.io]
-    resources: [ttsdeployments/status]
+    resources: [ttsdeployments/status, ttsgateways/status]
     verbs: [update]
   - apiGroups: [""]
     resources: [configmaps, services]
@@ -54,6 +54,20 @@ rules:
   - apiGroups: [""]
     resources: [events]
     verbs: [list, create]
+  # The rest of a TTSGateway's objects.
+  - apiGroups: [apps]
+    resources: [deployments]
+    verbs: [get, list, watch, create, patch]
+  - apiGroups: [""]
+    resources: [serviceaccounts]
+    verbs: [get, list, watch, create, patch]
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [roles, rolebindings]
+    verbs: [get, list, watch, create, patch]
+  # Only to pass on to gateways: Kubernetes lets nobody grant a right that they lack.
+  - apiGroups: [discovery.k8s.io]
+    resources: [endpointslices]
+    verbs: [list, watch]
   {{- if not $namespace }}
   # To say which nodes an unschedulable pod passed over. A Role cannot grant it.
   - apiGroups: [""]

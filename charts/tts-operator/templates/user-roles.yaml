@@ -10,6 +10,9 @@ rules:
   - apiGroups: [tts-operator.io]
     resources: [ttsdeployments, ttsdeployments/scale, ttsdeployments/status]
     verbs: [get, list, watch]
+  - apiGroups: [tts-operator.io]
+    resources: [ttsgateways, ttsgateways/scale, ttsgateways/status]
+    verbs: [get, list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -20,9 +23,9 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-edit: "true"
 rules:
   - apiGroups: [tts-operator.io]
-    resources: [ttsdeployments]
+    resources: [ttsdeployments, ttsgateways]
     verbs: [create, update, patch, delete, deletecollection]
   - apiGroups: [tts-operator.io]
-    resources: [ttsdeployments/scale]
+    resources: [ttsdeployments/scale, ttsgateways/scale]
     verbs: [update, patch]
 {{- end }}

@@ -1,4 +1,4 @@
-"""Clusters that do not serve ResourceClaimTemplates, or do not let the operator list them."""
+"""Clusters that do not serve ResourceClaimTemplates or TTSGateways, or do not let the operator list them."""
 
 from datetime import datetime
 
@@ -23,11 +23,12 @@ def controller(refused, status):
 
 
 @pytest.mark.parametrize(("status", "watched"), [(404, True), (403, False)])
-async def test_the_operator_starts_without_them(status, watched):
-    subject = controller(kinds.CLAIM_TEMPLATE, status)
+@pytest.mark.parametrize("kind", [kinds.CLAIM_TEMPLATE, kinds.GATEWAY, *kinds.GATEWAY_ONLY], ids=lambda it: it.name)
+async def test_the_operator_starts_without_them(kind, status, watched):
+    subject = controller(kind, status)
     await subject.load()
     # kopf leaves out a kind that is not served, but ends on one that is forbidden.
-    assert (kinds.CLAIM_TEMPLATE in subject.watched, kinds.JOB in subject.watched) == (watched, True)
+    assert (kind in subject.watched, kinds.JOB in subject.watched) == (watched, True)
 
 
 @pytest.mark.parametrize("status", [403, 404])

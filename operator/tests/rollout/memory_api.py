@@ -6,9 +6,10 @@ from datetime import timedelta
 
 from tts_operator.cluster import kinds
 from tts_operator.cluster.client import Client
+from tts_operator.controller.cache import WATCHED
 from tts_operator.errors import ApiError
 
-KINDS = {kind.plural: kind for kind in (kinds.TTS, kinds.POD, kinds.EVENT, kinds.NODE, *kinds.CHILDREN.values())}
+KINDS = {kind.plural: kind for kind in (*WATCHED, kinds.EVENT, kinds.NODE)}
 
 
 def stamp(time):

@@ -1,53 +1,101 @@
 """The CustomResourceDefinition and the editors' JSON Schema, both derived from the API models."""
 
+from dataclasses import dataclass
 from typing import Any
 
 from tts_operator.api import labels
 from tts_operator.api.base import Json, Model
 from tts_operator.api.fields import rules
+from tts_operator.api.gateway_spec import GatewaySpec, GatewayStatus
 from tts_operator.api.spec import Spec
 from tts_operator.api.status import Status
 
-DESCRIPTION = "A text-to-speech service that takes traffic only after a canary has verified its speech."
-
-_COLUMNS = [
-    ("Variant", "string", ".spec.model.variant"),
-    ("Hardware", "string", ".spec.hardware"),
-    ("Ready", "integer", ".status.readyReplicas"),
-    ("Phase", "string", ".status.phase"),
-    ("Canary", "string", ".status.verdict"),
-    ("Age", "date", ".metadata.creationTimestamp"),
-]
-_WIDE_COLUMNS = [
-    ("Stable", "string", ".status.stableRevision"),
-    ("Candidate", "string", ".status.candidateRevision"),
-    ("Message", "string", '.status.conditions[?(@.type=="Ready")].message'),
-]
+Column = tuple[str, str, str]
 
 
-def custom_resource_definition() -> Json:
+@dataclass(frozen=True, kw_only=True)
+class Resource:
+    kind: str
+    plural: str
+    short_name: str
+    description: str
+    named_after_it: str
+    spec: type[Model]
+    status: type[Model]
+    columns: list[Column]
+    wide_columns: list[Column]
+
+    @property
+    def needs_spec(self) -> bool:
+        return any(field.is_required() for field in self.spec.model_fields.values())
+
+
+_AGE = ("Age", "date", ".metadata.creationTimestamp")
+_MESSAGE = ("Message", "string", '.status.conditions[?(@.type=="Ready")].message')
+DEPLOYMENT = Resource(
+    kind=labels.KIND,
+    plural=labels.PLURAL,
+    short_name="tts",
+    description="A text-to-speech service that takes traffic only after a canary has verified its speech.",
+    named_after_it="Services and Jobs",
+    spec=Spec,
+    status=Status,
+    columns=[
+        ("Variant", "string", ".spec.model.variant"),
+        ("Hardware", "string", ".spec.hardware"),
+        ("Ready", "integer", ".status.readyReplicas"),
+        ("Phase", "string", ".status.phase"),
+        ("Canary", "string", ".status.verdict"),
+        _AGE,
+    ],
+    wide_columns=[
+        ("Stable", "string", ".status.stableRevision"),
+        ("Candidate", "string", ".status.candidateRevision"),
+        _MESSAGE,
+    ],
+)
+GATEWAY = Resource(
+    kind=labels.GATEWAY_KIND,
+    plural=labels.GATEWAY_PLURAL,
+    short_name="ttsgw",
+    description="One address for the TTSDeployments of a namespace, which gives no pod more than it can speak in time.",
+    named_after_it="a Service and pods",
+    spec=GatewaySpec,
+    status=GatewayStatus,
+    columns=[
+        ("Ready", "integer", ".status.readyReplicas"),
+        ("Status", "string", '.status.conditions[?(@.type=="Ready")].reason'),
+        ("URL", "string", ".status.url"),
+        _AGE,
+    ],
+    wide_columns=[_MESSAGE],
+)
+RESOURCES = (DEPLOYMENT, GATEWAY)
+
+
+def custom_resource_definition(resource: Resource = DEPLOYMENT) -> Json:
     name_rule = (
         f"size(self.metadata.name) <= {labels.MAX_NAME_LENGTH} && self.metadata.name.matches('{labels.NAME_PATTERN}')",
         f"metadata.name must start with a letter and have at most {labels.MAX_NAME_LENGTH} lower-case letters,"
-        " digits and hyphens, because Services and Jobs are named after it",
+        f" digits and hyphens, because {resource.named_after_it} are named after it",
     )
     schema = {
-        "description": DESCRIPTION,
+        "description": resource.description,
         "type": "object",
-        "required": ["spec"],
+        **({"required": ["spec"]} if resource.needs_spec else {}),
         "properties": {
             "apiVersion": {"type": "string"},
             "kind": {"type": "string"},
             "metadata": {"type": "object"},
-            "spec": structural_schema(Spec),
+            "spec": structural_schema(resource.spec) | ({} if resource.needs_spec else {"default": {}}),
             # Without this default, kstatus takes a resource that the operator has not seen for healthy.
-            "status": structural_schema(Status, defaults=False) | {"default": {"observedGeneration": -1}},
+            "status": structural_schema(resource.status, defaults=False) | {"default": {"observedGeneration": -1}},
         },
         **rules(name_rule),
     }
     columns: list[Json] = [
         {"name": name, "type": kind, "jsonPath": path} | ({"priority": 1} if wide else {})
-        for wide, group in enumerate([_COLUMNS, _WIDE_COLUMNS])
+        for wide, group in enumerate([resource.columns, resource.wide_columns])
         for name, kind, path in group
     ]
     scale = {
@@ -58,16 +106,16 @@ def custom_resource_definition() -> Json:
     return {
         "apiVersion": "apiextensions.k8s.io/v1",
         "kind": "CustomResourceDefinition",
-        "metadata": {"name": f"{labels.PLURAL}.{labels.GROUP}"},
+        "metadata": {"name": f"{resource.plural}.{labels.GROUP}"},
         "spec": {
             "group": labels.GROUP,
             "scope": "Namespaced",
             "names": {
-                "kind": labels.KIND,
-                "listKind": f"{labels.KIND}List",
-                "plural": labels.PLURAL,
-                "singular": labels.KIND.lower(),
-                "shortNames": ["tts"],
+                "kind": resource.kind,
+                "listKind": f"{resource.kind}List",
+                "plural": resource.plural,
+                "singular": resource.kind.lower(),
+                "shortNames": [resource.short_name],
             },
             "versions": [
                 {
@@ -83,20 +131,20 @@ def custom_resource_definition() -> Json:
     }
 
 
-def json_schema() -> Json:
+def json_schema(resource: Resource = DEPLOYMENT) -> Json:
     name = {"type": "string", "maxLength": labels.MAX_NAME_LENGTH, "pattern": labels.NAME_PATTERN}
     return {
         "$schema": "http://json-schema.org/draft-07/schema#",
-        "title": labels.KIND,
-        "description": DESCRIPTION,
+        "title": resource.kind,
+        "description": resource.description,
         "type": "object",
-        "required": ["apiVersion", "kind", "metadata", "spec"],
+        "required": ["apiVersion", "kind", "metadata", *(["spec"] if resource.needs_spec else [])],
         "additionalProperties": False,
         "properties": {
             "apiVersion": {"const": labels.API_VERSION},
-            "kind": {"const": labels.KIND},
+            "kind": {"const": resource.kind},
             "metadata": {"type": "object", "required": ["name"], "properties": {"name": name}},
-            "spec": _closed(structural_schema(Spec)),
+            "spec": _closed(structural_schema(resource.spec)),
             "status": {"type": "object"},
         },
     }

@@ -24,6 +24,11 @@ def rules(*checks: tuple[str, str]) -> dict[str, Any]:
     return {"x-kubernetes-validations": [{"rule": rule, "message": message} for rule, message in checks]}
 
 
+def keyed_by(key: str) -> dict[str, Any]:
+    """Schema keywords for a list in which the API server refuses two items with the same value of this field."""
+    return {"x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": [key]}
+
+
 def without_stored_default(schema: dict[str, Any]) -> None:
     """The API server adds a CRD's defaults to every resource, and an older operator or ttsctl refuses a new field."""
     del schema["default"]

@@ -5,6 +5,8 @@ VERSION = "v1alpha1"
 API_VERSION = f"{GROUP}/{VERSION}"
 KIND = "TTSDeployment"
 PLURAL = "ttsdeployments"
+GATEWAY_KIND = "TTSGateway"
+GATEWAY_PLURAL = "ttsgateways"
 MANAGER = "tts-operator"
 
 # Leaves room for the suffixes of Services and Jobs, whose names end at 63 characters.
@@ -15,10 +17,13 @@ API_PORT = 8000
 PROBE_PORT = 8001
 
 NAME = "app.kubernetes.io/name"
+APPS = {KIND: "tts-deployment", GATEWAY_KIND: "tts-gateway"}
+"""Its value on the children of each kind of resource."""
 INSTANCE = "app.kubernetes.io/instance"
 COMPONENT = "app.kubernetes.io/component"
 ENGINE_ROLES = ("engine", "talker", "codec")
 """The components that hold accelerators."""
+GATEWAY_ROLE = "gateway"
 MANAGED_BY = "app.kubernetes.io/managed-by"
 REVISION = f"{GROUP}/revision"
 REPLICA_INDEX = f"{GROUP}/replica"
@@ -39,5 +44,5 @@ CONTENT_HASH = f"{GROUP}/content-hash"
 """Annotation on children: what the operator last applied."""
 
 
-def for_children(name: str) -> dict[str, str]:
-    return {NAME: "tts-deployment", INSTANCE: name, MANAGED_BY: MANAGER}
+def for_children(name: str, kind: str = KIND) -> dict[str, str]:
+    return {NAME: APPS[kind], INSTANCE: name, MANAGED_BY: MANAGER}

@@ -5,28 +5,31 @@ from collections.abc import Iterator
 
 from tts_operator.api import labels, quantity
 from tts_operator.api.base import Json
-from tts_operator.api.crd import DESCRIPTION, structural_schema
-from tts_operator.api.spec import Spec
-from tts_operator.api.status import Status
+from tts_operator.api.crd import DEPLOYMENT, RESOURCES, structural_schema
 
 _HEAD = f"""# API reference
 
 <!-- Generated from the API models by `make generate`. -->
 
-`{labels.API_VERSION}`, kind `{labels.KIND}`, short name `tts`. {DESCRIPTION}
-Its name starts with a letter and has at most {labels.MAX_NAME_LENGTH} lower-case letters, digits and hyphens.
-`schema/ttsdeployment.json` is the same schema for editors and CI.
+`{labels.API_VERSION}` has two kinds: [{labels.KIND}](#spec) and [{labels.GATEWAY_KIND}](#ttsgateway-spec).
+A name starts with a letter and has at most {labels.MAX_NAME_LENGTH} lower-case letters, digits and hyphens.
 """
 
 
 def api_reference() -> str:
     lines = [_HEAD]
-    for title, schema in [
-        ("spec", structural_schema(Spec)),
-        ("status", structural_schema(Status, defaults=False)),
-    ]:
-        lines += [f"## {title}", "", "| Field | Type | Default | Meaning |", "|---|---|---|---|"]
-        lines += [*_rows(schema, prefix="", seen={}), ""]
+    for resource in RESOURCES:
+        prefix = "" if resource is DEPLOYMENT else f"{resource.kind} "
+        about = (
+            f"Kind `{resource.kind}`, short name `{resource.short_name}`. {resource.description}\n"
+            f"`schema/{resource.kind.lower()}.json` is the same schema for editors and CI.\n"
+        )
+        for title, schema in [
+            (f"spec\n\n{about}", structural_schema(resource.spec)),
+            ("status\n", structural_schema(resource.status, defaults=False)),
+        ]:
+            lines += [f"## {prefix}{title}", "| Field | Type | Default | Meaning |", "|---|---|---|---|"]
+            lines += [*_rows(schema, prefix="", seen={}), ""]
     return "\n".join(lines)
 
 

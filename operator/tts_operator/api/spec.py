@@ -14,9 +14,11 @@ from tts_operator.api.fields import (
     HubRepo,
     KeyNames,
     ObjectName,
+    keyed_by,
     rules,
     without_stored_default,
 )
+from tts_operator.api.gateway import Concurrency
 from tts_operator.api.image import ImageSource
 from tts_operator.api.refs import KeyRef
 from tts_operator.api.resources import Resources
@@ -145,6 +147,9 @@ class ServerSpec(Model):
     """A Secret that holds the bearer token which clients must send. With several, one a line, any is accepted."""
     allowed_media_domains: list[Annotated[str, Field(min_length=1, max_length=253)]] = Field([], max_length=64)
     """Hosts from which the engine may fetch `ref_audio` URLs. The default is none."""
+    max_concurrency: Concurrency | None = None
+    """Requests that a TTSGateway gives each replica at once. The default is `status.capacity`, else the first stage's
+    `maxNumSeqs`. Changing it makes no new revision, and applies even while the rest of the spec is invalid."""
 
 
 class CacheSpec(Model):
@@ -277,11 +282,7 @@ class Spec(Model):
     """The speech API."""
     cache: CacheSpec | None = None
     """A volume that keeps downloads and compile caches between pods."""
-    voices: list[VoiceSpec] = Field(
-        [],
-        max_length=64,
-        json_schema_extra={"x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["name"]},
-    )
+    voices: list[VoiceSpec] = Field([], max_length=64, json_schema_extra=keyed_by("name"))
     """Cloned voices that every replica has."""
     voice_library: VoiceLibrary | None = None
     """A folder of cloned voices, on a claim or in a bucket. Changes to its files reach the running pods."""

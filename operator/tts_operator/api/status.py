@@ -8,6 +8,7 @@ from pydantic import Field
 
 from tts_operator.api.base import Json, Model
 from tts_operator.api.canary import BUILT_IN_LANGUAGES, CanarySettings, CanarySummary, Check, Verdict
+from tts_operator.api.fields import keyed_by
 from tts_operator.api.voice_library import LibraryStatus
 
 
@@ -281,6 +282,13 @@ class StageStatus(Model):
     """Pods that wait for a node with that card."""
 
 
+class Capacity(Model):
+    """What one replica can carry."""
+
+    streams_per_replica: int = Field(ge=1)
+    """Streams that it makes in real time at once."""
+
+
 class Status(Model):
     """What the operator has seen and done."""
 
@@ -288,9 +296,7 @@ class Status(Model):
     """The generation that this status speaks of."""
     phase: Phase | None = None
     """The state in one word, for people. Programs should read the conditions."""
-    conditions: list[Condition] = Field(
-        [], json_schema_extra={"x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["type"]}
-    )
+    conditions: list[Condition] = Field([], json_schema_extra=keyed_by("type"))
     """Reconciling, Stalled and UpdateAvailable are present only while true."""
     url: str | None = None
     """The base URL of the speech API within the cluster."""
@@ -304,6 +310,8 @@ class Status(Model):
     """Selects one pod of each verified replica, for autoscalers."""
     stages: list[StageStatus] = []
     """Pod counts by revision and role."""
+    capacity: Capacity | None = None
+    """A TTSGateway uses it unless `server.maxConcurrency` is set. The operator keeps it, but does not measure it."""
     stable_revision: str | None = None
     """The last revision that passed its canary."""
     candidate_revision: str | None = None

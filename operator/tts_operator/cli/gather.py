@@ -45,8 +45,9 @@ def gather(
     if not (paths := [*(manifests or []), *(files or [])]):
         fail("no manifest was given; name a file, such as `ttsctl gather narrator.yaml --to narrator`")
     images = image_settings(registry, image, mirror)
-    valid, all_valid = validate_files(ctx, paths, images)
-    if not all_valid:
+    checked = validate_files(ctx, paths, images)
+    valid = checked.models
+    if not checked.all_valid:
         raise typer.Exit(USAGE_ERROR)
     metadata = [manifest.document["metadata"] for manifest, _ in valid]
     names = [it["name"] for it in metadata]

@@ -1,6 +1,7 @@
 """The commands that need no cluster: validate, render, import, recipes and hardware."""
 
 import json
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -12,7 +13,11 @@ from tts_operator.cli.recipes import hardware, recipes
 
 if TYPE_CHECKING:
     from tts_operator.api.base import Json
+    from tts_operator.api.gateway_spec import GatewaySpec
+    from tts_operator.catalog.catalog import Catalog
     from tts_operator.manifests import Manifest
+    from tts_operator.render.routes import Routing
+    from tts_operator.resolve.findings import Problem
     from tts_operator.resolve.result import Engine, Images, Resolved
 
 Files = Annotated[
@@ -34,14 +39,18 @@ def validate(ctx: typer.Context, files: Files) -> None:
     from tts_operator.launcher.layout import GATHER, SIDE_MODELS
     from tts_operator.resolve.result import Images
 
-    valid, all_valid = validate_files(ctx, files, Images())
-    for manifest, resolved in valid:
+    checked = validate_files(ctx, files, Images(), gateways=True)
+    for manifest, resolved in checked.models:
         pods = ", ".join(_describe(engine) for engine in resolved.engines)
         typer.echo(f"{manifest.title}: valid ({resolved.variant}; {pods})")
         for model in resolved.source.side_models if resolved.on_claim else ():
             note = f"{model.repo} comes from the hub unless the claim has {SIDE_MODELS}/{model.repo}. {GATHER}"
             typer.echo(f"note: {manifest.origin}: {manifest.title}: spec.model.source: {note}", err=True)
-    if not all_valid:
+    for manifest, spec, routing in checked.gateways:
+        models = ", ".join(it.name for it in routing.models) or "no model of these files"
+        clients = ", ".join(it.name for it in spec.clients) or "anyone, with no key"
+        typer.echo(f"{manifest.title}: valid (gateway to {models}; for {clients})")
+    if not checked.all_valid:
         raise typer.Exit(USAGE_ERROR)
 
 
@@ -54,42 +63,87 @@ def render(
     registry: Annotated[str | None, typer.Option(help="The registry that holds this project's images.")] = None,
 ) -> None:
     """Print the Kubernetes objects as they are after promotion."""
+    from tts_operator.api.labels import GATEWAY_KIND
     from tts_operator.manifests import to_yaml
+    from tts_operator.render.gateway import gateway_objects
+    from tts_operator.render.owner import Owner
     from tts_operator.render.promoted import promoted_objects
     from tts_operator.resolve.result import Images
 
     images = Images(registry=registry.rstrip("/")) if registry else Images()
-    valid, all_valid = validate_files(ctx, files, images)
-    if not all_valid:
+    checked = validate_files(ctx, files, images, gateways=True)
+    valid = checked.models
+    if not checked.all_valid:
         raise typer.Exit(USAGE_ERROR)
     if engine:
         pods = [_engine_json(each) for _, resolved in valid for each in resolved.engines]
         typer.echo(json.dumps(pods, indent=2))
         return
     objects = [item for manifest, resolved in valid for item in promoted_objects(manifest.document, resolved, images)]
+    for manifest, spec, routing in checked.gateways:
+        owner = Owner(manifest.metadata("name"), manifest.metadata("namespace"), kind=GATEWAY_KIND)
+        objects += gateway_objects(owner, spec, routing, images)
     typer.echo(to_yaml(objects), nl=False)
 
 
-def validate_files(
-    ctx: typer.Context, files: list[Path], images: "Images"
-) -> tuple[list[tuple["Manifest", "Resolved"]], bool]:
-    """The manifests that can be used, and whether that is all of them. Reasons go to standard error."""
+@dataclass
+class Checked:
+    """The manifests that can be used."""
+
+    models: list[tuple["Manifest", "Resolved"]] = field(default_factory=list)
+    gateways: list[tuple["Manifest", "GatewaySpec", "Routing"]] = field(default_factory=list)
+    all_valid: bool = True
+
+    def report(self, manifest: "Manifest", problems: list["Problem"], warnings: list["Problem"]) -> None:
+        self.all_valid &= not problems
+        for level, findings in (("error", problems), ("warning", warnings)):
+            for finding in findings:
+                typer.echo(f"{level}: {manifest.origin}: {manifest.title}: {finding}", err=True)
+
+
+def validate_files(ctx: typer.Context, files: list[Path], images: "Images", *, gateways: bool = False) -> Checked:
+    """Reasons go to standard error."""
     from tts_operator.manifests import find_manifests
     from tts_operator.render.validate import validate as validate_manifest
 
     facts = catalog(ctx)
-    found = find_manifests(files)
+    found = find_manifests(files, gateways=gateways)
     for error in found.errors:
         typer.echo(f"error: {error}", err=True)
-    valid = []
+    checked = Checked(all_valid=not found.errors)
     for manifest in found.manifests:
         resolution = validate_manifest(manifest.document, facts, images)
-        for level, findings in (("error", resolution.problems), ("warning", resolution.warnings)):
-            for finding in findings:
-                typer.echo(f"{level}: {manifest.origin}: {manifest.title}: {finding}", err=True)
+        checked.report(manifest, resolution.problems, resolution.warnings)
         if resolution.resolved:
-            valid.append((manifest, resolution.resolved))
-    return valid, not found.errors and len(valid) == len(found.manifests)
+            checked.models.append((manifest, resolution.resolved))
+    for manifest in found.gateways:
+        _check_gateway(manifest, checked, facts, images)
+    return checked
+
+
+def _check_gateway(manifest: "Manifest", checked: Checked, facts: "Catalog", images: "Images") -> None:
+    """Its models are those in the same files."""
+    from tts_operator.render.gateway_checks import validate_gateway
+    from tts_operator.render.promoted import promoted_model
+    from tts_operator.render.routes import plan_routes
+
+    spec, findings = validate_gateway(manifest.document)
+    name, namespace = manifest.metadata("name"), manifest.metadata("namespace")
+    beside = {
+        it.metadata("name"): (it.document, resolved)
+        for it, resolved in checked.models
+        if it.metadata("namespace") == namespace
+    }
+    if name in beside:
+        findings.refuse(
+            "metadata.name", "a TTSDeployment has it too, and each needs a Service of that name", "rename one"
+        )
+    elif spec:
+        routing = plan_routes(name, spec, [promoted_model(*it, images) for it in beside.values()], facts)
+        # With no model in these files, they are somewhere else.
+        findings.warnings += routing.warnings if beside else []
+        checked.gateways.append((manifest, spec, routing))
+    checked.report(manifest, findings.problems, findings.warnings)
 
 
 def _describe(engine: "Engine") -> str:

@@ -9,6 +9,8 @@ from tts_operator.api import labels
 from tts_operator.cluster import kinds
 from tts_operator.errors import ApiError, ApplyError
 
+TRANSIENT_WRITE_SECONDS = 15
+"""How long server errors must last before status names them."""
 # Server-side apply answers a field that the schema lacks with 500, not with 422.
 _SCHEMA_ERROR = "failed to create typed patch object"
 _WEBHOOK_DOWN = "failed calling webhook"

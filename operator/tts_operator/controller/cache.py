@@ -10,23 +10,28 @@ from pydantic import ValidationError
 
 from tts_operator.api import labels
 from tts_operator.api.base import Json
+from tts_operator.api.gateway_spec import GatewaySpec
+from tts_operator.api.routes import ROUTES_KEY, Routes
 from tts_operator.cluster import kinds
 from tts_operator.cluster.kinds import Kind
 from tts_operator.controller.drift import fingerprint
+from tts_operator.render.gateway import SPEC_KEY
 from tts_operator.render.record import RenderedRevision
-from tts_operator.rollout.children import Job, Pod, ReplicaSet, Service
-from tts_operator.rollout.readers import read_job, read_pod, read_replica_set, read_service
+from tts_operator.rollout.children import Deployment, Job, Pod, ReplicaSet, Service
+from tts_operator.rollout.readers import read_deployment, read_job, read_pod, read_replica_set, read_service
 
-WATCHED = (kinds.TTS, kinds.POD, *kinds.CHILDREN.values())
-CHILD_SELECTOR = f"{labels.MANAGED_BY}={labels.MANAGER},{labels.NAME}=tts-deployment"
+WATCHED = (kinds.TTS, kinds.GATEWAY, kinds.POD, *kinds.WRITTEN.values())
+CHILD_SELECTOR = f"{labels.MANAGED_BY}={labels.MANAGER},{labels.NAME} in ({','.join(labels.APPS.values())})"
+_KIND_OF_APP = {app: kind for kind, app in labels.APPS.items()}
 _TOMBSTONES = 4096
 
 
 class Key(NamedTuple):
-    """Names a TTSDeployment."""
+    """Names a TTSDeployment or a TTSGateway."""
 
     namespace: str
     name: str
+    kind: str = labels.KIND
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +39,15 @@ class Record:
     number: int
     revision: RenderedRevision | None
     """None if this release cannot read it."""
+
+
+@dataclass(frozen=True, slots=True)
+class WrittenRoutes:
+    routes: Routes
+    spec: GatewaySpec
+
+
+Summary = Pod | ReplicaSet | Deployment | Job | Service | Record | WrittenRoutes | None
 
 
 @dataclass(slots=True)
@@ -48,19 +62,21 @@ class Entry:
     revision: str | None
     terminating: bool
     content: bytes
-    """The whole of a TTSDeployment, or a child's fingerprint."""
-    summary: Pod | ReplicaSet | Job | Service | Record | None
+    """The whole of a resource, or a child's fingerprint."""
+    summary: Summary
     applied_hash: str | None = None
     """The hash of a desired object that this one is known to match."""
 
 
 def selector_for(kind: Kind) -> str:
-    return "" if kind is kinds.TTS else CHILD_SELECTOR
+    return "" if kind.name in kinds.RESOURCES else CHILD_SELECTOR
 
 
 def key_of(kind: Kind, metadata: Json) -> Key:
-    name = metadata["name"] if kind is kinds.TTS else metadata.get("labels", {}).get(labels.INSTANCE, "")
-    return Key(metadata["namespace"], name)
+    if kind.name in kinds.RESOURCES:
+        return Key(metadata["namespace"], metadata["name"], kind.name)
+    own = metadata.get("labels", {})
+    return Key(metadata["namespace"], own.get(labels.INSTANCE, ""), _KIND_OF_APP.get(own.get(labels.NAME), labels.KIND))
 
 
 class Cache:
@@ -68,6 +84,7 @@ class Cache:
 
     def __init__(self) -> None:
         self._entries: dict[Key, dict[tuple[str, str], Entry]] = {}
+        self._resources: dict[tuple[str, str], set[Key]] = {}
         self._deleted_at: OrderedDict[str, int] = OrderedDict()
 
     def get(self, key: Key, kind: Kind, name: str) -> Entry | None:
@@ -75,6 +92,9 @@ class Cache:
 
     def related(self, key: Key) -> list[Entry]:
         return list(self._entries.get(key, {}).values())
+
+    def resources(self, kind: Kind, namespace: str) -> list[Key]:
+        return list(self._resources.get((kind.name, namespace), ()))
 
     def of_kind(self, kind: Kind) -> Iterator[tuple[Key, Entry]]:
         return ((key, it) for key, entries in self._entries.items() for it in entries.values() if it.kind is kind)
@@ -90,8 +110,9 @@ class Cache:
         if not self.is_behind(kind, metadata):
             return False
         owners = metadata.get("ownerReferences", [])
-        owner_uid = next((it["uid"] for it in owners if it["kind"] == labels.KIND), None)
+        owner_uid = next((it["uid"] for it in owners if it["kind"] in kinds.RESOURCES), None)
         orphan = not owners and labels.CONTENT_HASH in metadata.get("annotations", {})
+        key, is_resource = key_of(kind, metadata), kind.name in kinds.RESOURCES
         entry = Entry(
             kind=kind,
             name=metadata["name"],
@@ -101,10 +122,12 @@ class Cache:
             ours=bool(owner_uid or orphan),
             revision=metadata.get("labels", {}).get(labels.REVISION),
             terminating="deletionTimestamp" in metadata,
-            content=_pack(body) if kind is kinds.TTS else b"" if kind is kinds.POD else fingerprint(body),
+            content=_pack(body) if is_resource else b"" if kind is kinds.POD else fingerprint(body),
             summary=_summary(kind, body),
         )
-        self._entries.setdefault(key_of(kind, metadata), {})[kind.name, entry.name] = entry
+        self._entries.setdefault(key, {})[kind.name, entry.name] = entry
+        if is_resource:
+            self._resources.setdefault((kind.name, key.namespace), set()).add(key)
         return True
 
     def remove(self, key: Key, kind: Kind, name: str, uid: str, version: int) -> None:
@@ -116,6 +139,10 @@ class Cache:
             del self._entries[key][kind.name, name]
             if not self._entries[key]:
                 del self._entries[key]
+            if keys := self._resources.get((kind.name, key.namespace)):
+                keys.remove(key)
+                if not keys:
+                    del self._resources[kind.name, key.namespace]
 
 
 def _pack(body: Json) -> bytes:
@@ -125,7 +152,7 @@ def _pack(body: Json) -> bytes:
     return json.dumps(body | {"metadata": metadata}, separators=(",", ":")).encode()
 
 
-def _summary(kind: Kind, body: Json) -> Pod | ReplicaSet | Job | Service | Record | None:
+def _summary(kind: Kind, body: Json) -> Summary:
     if kind is kinds.RECORD:
         try:
             return Record(body["revision"], RenderedRevision.model_validate(body.get("data"), extra="ignore"))
@@ -137,4 +164,16 @@ def _summary(kind: Kind, body: Json) -> Pod | ReplicaSet | Job | Service | Recor
         return read_service(body)
     if kind is kinds.REPLICA_SET:
         return read_replica_set(body)
+    if kind is kinds.DEPLOYMENT:
+        return read_deployment(body)
+    if kind is kinds.CONFIG_MAP and ROUTES_KEY in body.get("data", ()):
+        return _written_routes(body["data"])
     return read_job(body) if kind is kinds.JOB else None
+
+
+def _written_routes(data: Json) -> WrittenRoutes | None:
+    try:
+        routes = Routes.model_validate_json(data[ROUTES_KEY], extra="ignore")
+        return WrittenRoutes(routes, GatewaySpec.model_validate_json(data.get(SPEC_KEY, ""), extra="ignore"))
+    except ValidationError:
+        return None

@@ -12,6 +12,7 @@ from tts_operator.cluster import kinds
 from tts_operator.cluster.client import REQUEST_ERRORS, Client
 from tts_operator.cluster.kinds import Kind
 from tts_operator.controller.cache import WATCHED, Cache, Key, key_of, selector_for
+from tts_operator.controller.gateways import GatewayReconciler
 from tts_operator.controller.metrics import Metrics
 from tts_operator.controller.node_reader import NodeReader
 from tts_operator.controller.queue import WorkQueue
@@ -59,6 +60,7 @@ class Controller:
         self._reconciler = Reconciler(
             client, self._cache, limiter, metrics, read, images, NodeReader(client, Cards(catalog))
         )
+        self._gateways = GatewayReconciler(client, self._cache, catalog, images)
         self._relisted = asyncio.Event()
         self._dead_watch: str | None = None
         metrics.watch("queue_depth", "Resources that wait for a reconcile.", lambda: len(self._queue))
@@ -78,7 +80,7 @@ class Controller:
             self._cache.remove(key, kind, metadata["name"], metadata["uid"], int(metadata["resourceVersion"]))
         elif not self._cache.put(kind, body):
             return
-        self._queue.add(key, urgent=kind is kinds.TTS and event_type == "MODIFIED")
+        self._queue.add(key, urgent=kind.name in kinds.RESOURCES and event_type == "MODIFIED")
 
     def note_listing(self) -> None:
         """A watch has started anew. Its listing does not show what was deleted in the gap, so an audit must."""
@@ -95,8 +97,9 @@ class Controller:
                 log.warning("Not watching %s: %s", kind.plural, error)
                 self.watched.remove(kind)
         self._reconciler.resume_trials()
-        for key, _ in self._cache.of_kind(kinds.TTS):
-            self._queue.add(key)
+        for kind in kinds.RESOURCES.values():
+            for key, _ in self._cache.of_kind(kind):
+                self._queue.add(key)
 
     async def _load(self, kind: Kind) -> None:
         for namespace in self._scopes:
@@ -114,9 +117,10 @@ class Controller:
         while True:
             key = await self._queue.get()
             result, again_in = "error", None
+            reconciler = self._gateways if key.kind == kinds.GATEWAY.name else self._reconciler
             try:
                 with self._metrics.reconcile_seconds.time():
-                    again_in = await self._reconciler.reconcile(key)
+                    again_in = await reconciler.reconcile(key)
                 result = "success"
             except REQUEST_ERRORS as error:
                 if isinstance(error, ApiError) and error.status == 409:
@@ -127,6 +131,10 @@ class Controller:
                 log.exception("The reconcile failed.", extra={"fields": key._asdict()})
             self._metrics.reconciles.labels(result).inc()
             self._queue.done(key, again_in=again_in, failed=result != "success")
+            if reconciler is self._reconciler:
+                # Here and not in `observe`, which is not told of our own writes, such as a record or a new status.
+                for gateway in self._cache.resources(kinds.GATEWAY, key.namespace):
+                    self._queue.add(gateway)
             await asyncio.sleep(0)  # A reconcile that writes nothing never waits, and would starve the watches.
 
     async def _audit_for_ever(self) -> None:

@@ -61,10 +61,11 @@ def _comparable(body: Json) -> Json:
     metadata = body["metadata"]
     verified = metadata.get("annotations", {}).get(labels.VERIFIED)
     # Left out where absent, so that the hashes which release 52fed04 stored still match.
-    return ({"verified": verified} if verified else {}) | {
+    optional = {"verified": verified} | {key: body.get(key) for key in ("rules", "roleRef", "subjects")}
+    return {key: value for key, value in optional.items() if value} | {
         "hash": metadata.get("annotations", {}).get(labels.CONTENT_HASH),
         "labels": metadata.get("labels", {}),
-        "owners": [it["uid"] for it in metadata.get("ownerReferences", []) if it["kind"] == labels.KIND],
+        "owners": [it["uid"] for it in metadata.get("ownerReferences", []) if it["kind"] in labels.APPS],
         "spec": body.get("spec", {}),
         "frozen": frozen_content(body),
     }

@@ -24,7 +24,7 @@ async def post_event(client: Client, owner: Owner, event: Event, now: datetime) 
     stamp = now.strftime("%Y-%m-%dT%H:%M:%SZ")
     body = {
         "metadata": {"generateName": f"{owner.name}.", "namespace": owner.namespace},
-        "involvedObject": subject | {"apiVersion": labels.API_VERSION, "kind": labels.KIND, "uid": owner.uid},
+        "involvedObject": subject | {"apiVersion": labels.API_VERSION, "kind": owner.kind, "uid": owner.uid},
         "type": "Warning" if event.warning else "Normal",
         "reason": str(event.reason),
         "message": event.message[:_MAX_EVENT_MESSAGE],

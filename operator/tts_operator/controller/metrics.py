@@ -111,9 +111,9 @@ class Metrics(Collector):
         }
         for key, resource in self._resources.items():
             for (name, *values), value in resource.gauges:
-                gauges[name].add_metric([*key, *values], value)
+                gauges[name].add_metric([key.namespace, key.name, *values], value)
             for (name, *values), value in resource.counters.items():
-                counters[name].add_metric([*key, *values], value)
+                counters[name].add_metric([key.namespace, key.name, *values], value)
         yield from gauges.values()
         yield from counters.values()
 

@@ -9,6 +9,7 @@ from tts_operator.api.base import Json
 from tts_operator.api.status import Status
 from tts_operator.cluster import kinds
 from tts_operator.cluster.client import Client
+from tts_operator.controller.apply_errors import TRANSIENT_WRITE_SECONDS
 from tts_operator.controller.cache import Cache, Entry, Key, Record
 from tts_operator.controller.check_logs import CheckLogs
 from tts_operator.controller.events import post_event
@@ -32,9 +33,6 @@ from tts_operator.rollout.objects import desired_objects
 from tts_operator.rollout.planner import Plan, plan
 from tts_operator.rollout.snapshot import FailedWrite, Snapshot
 from tts_operator.rollout.state import counts_as_trial, from_status, in_use
-
-_TRANSIENT_WRITE_SECONDS = 15
-"""How long server errors must last before status names them."""
 
 
 @dataclass(slots=True)
@@ -60,7 +58,7 @@ class _Memory:
         if not self.failing_since or self.failing_since[0] != error.revision:
             self.failing_since = (error.revision, now)
         since = self.failing_since[1]
-        if not error.transient or (now - since).total_seconds() >= _TRANSIENT_WRITE_SECONDS:
+        if not error.transient or (now - since).total_seconds() >= TRANSIENT_WRITE_SECONDS:
             self.failed_write = FailedWrite(
                 revision=error.revision, message=str(error), invalid=error.invalid, since=since
             )

@@ -17,7 +17,7 @@ from tts_operator.rollout.children import ReplicaSet
 from tts_operator.rollout.objects import DesiredObjects
 
 # Creating costs the API server less than applying, and cannot overwrite an object that the cache has not seen.
-CREATED = (kinds.SERVICE, kinds.BUDGET, kinds.RECORD, kinds.CONFIG_MAP)
+CREATED = (kinds.SERVICE, kinds.BUDGET, kinds.RECORD, kinds.CONFIG_MAP, kinds.ACCOUNT, kinds.ROLE, kinds.ROLE_BINDING)
 
 
 class Writer:
@@ -33,11 +33,11 @@ class Writer:
         if error := await _failure(self.ensure(desired.service)):
             # No candidate may start unless the Service leaves it out. Scaling needs no such care.
             await self._resize_all(desired, children)
-            await self._write_group(desired.independent_of_service)
+            await self.write_group(desired.independent_of_service)
             raise ApplyError(str(error), revision=desired.candidate, transient=error.transient) from error
         # Accelerators are given back before any are asked for.
         errors = await self._resize_all(desired, children)
-        errors += [await self._write_group(group) for group in desired.groups]
+        errors += [await self.write_group(group) for group in desired.groups]
         # The candidate's group is the last, and its pods need its ConfigMaps.
         for body in desired.dry_runs:
             errors.append(errors[-1] or await _failure(dry_run(self._client, body)))
@@ -58,7 +58,7 @@ class Writer:
         return bool(self._cache.get(self._key, kind, name))
 
     async def ensure(self, body: Json) -> None:
-        kind, metadata = kinds.CHILDREN[body["kind"]], body["metadata"]
+        kind, metadata = kinds.WRITTEN[body["kind"]], body["metadata"]
         seen = self._cache.get(self._key, kind, metadata["name"])
         if seen and kind is kinds.JOB:
             return
@@ -81,11 +81,11 @@ class Writer:
                 await self._client.delete(entry.kind, self._key.namespace, entry.name, entry.uid)
             entry.terminating = True
 
-    async def _write_group(self, group: list[Json]) -> ApplyError | None:
+    async def write_group(self, group: list[Json]) -> ApplyError | None:
         """After a failure nothing more is created, but what exists is still updated, and so scaled."""
         first = None
         for body in group:
-            if not first or self.exists(kinds.CHILDREN[body["kind"]], body["metadata"]["name"]):
+            if not first or self.exists(kinds.WRITTEN[body["kind"]], body["metadata"]["name"]):
                 error = await _failure(self.ensure(body))
                 first = first or error
         return first
@@ -113,8 +113,12 @@ class Writer:
                 if error.status != 409:
                     raise
                 # The watch will bring what has our labels. It may be from a restore, and have news for the plan.
-                if kind in (kinds.SERVICE, kinds.BUDGET) and not await self._lost_its_labels(kind, body):
+                plain_name = kind in (kinds.SERVICE, kinds.BUDGET) or self._owner.kind == labels.GATEWAY_KIND
+                if plain_name and not await self._lost_its_labels(kind, body):
                     raise
+        elif kind is kinds.DEPLOYMENT:
+            # It is applied from the first, since applying never removes a field that a creation has set.
+            await self._lost_its_labels(kind, body)
         written = await self._client.apply(kind, body)
         if kind is kinds.REPLICA_SET and drift.edited_by_others(written):
             # Applying leaves what others added, and a pod made from that would serve without being verified.
@@ -123,7 +127,7 @@ class Writer:
 
     async def _confirm_owner(self) -> None:
         """The garbage collector may have just orphaned a child, and adopting it again would have it deleted."""
-        owner = await self._client.get(kinds.TTS, self._key.namespace, self._key.name)
+        owner = await self._client.get(kinds.RESOURCES[self._owner.kind], self._key.namespace, self._key.name)
         if not owner or owner["metadata"]["uid"] != self._owner.uid or "deletionTimestamp" in owner["metadata"]:
             raise ApiError(409, "the resource is being deleted")
 
@@ -132,13 +136,13 @@ class Writer:
         name = body["metadata"]["name"]
         existing = await self._client.get(kind, self._key.namespace, name)
         metadata = existing["metadata"] if existing else body["metadata"]
-        if labels.for_children(self._owner.name).items() <= metadata.get("labels", {}).items():
+        if self._owner.labels.items() <= metadata.get("labels", {}).items():
             return False
         if any(owner["uid"] == self._owner.uid for owner in metadata.get("ownerReferences", [])):
             return True
-        raise ApplyError(
-            f"{kind.name} {name} exists and belongs to something else. Delete it, or rename this resource."
-        )
+        owners = [f"{it['kind']} {it['name']}" for it in metadata.get("ownerReferences", [])]
+        whose = f"{owners[0]}. Delete that" if owners else "something else. Delete it"
+        raise ApplyError(f"{kind.name} {name} exists and belongs to {whose}, or rename this resource.")
 
 
 def _resized(child: Entry, desired: DesiredObjects) -> bool:

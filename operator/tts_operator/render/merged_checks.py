@@ -26,9 +26,9 @@ _PROBE_HANDLERS = ("httpGet", "exec", "tcpSocket", "grpc")
 def check_merged_pods(resolved: Resolved, images: Images, findings: Findings) -> None:
     """The patch must have passed `check_patch`."""
     patch = resolved.spec.pod_template.get("spec", {})
-    _check_grace_period(patch, grace_seconds(resolved), findings)
+    check_grace_period(patch, grace_seconds(resolved), "rollout.drainTimeout", findings)
     _check_names(patch, resolved, findings)
-    _check_entries(patch, findings)
+    check_entries(patch, findings)
     if resolved.spec.voice_library:
         _check_room_for_library(patch, findings)
     for engine in resolved.engines:
@@ -37,26 +37,32 @@ def check_merged_pods(resolved: Resolved, images: Images, findings: Findings) ->
         if resource := swapped_resource(engine_container({"spec": pod}), engine.placement):
             cause = f"it changes {resource}, but memory is still budgeted for one {engine.placement.device.description}"
             findings.warn("spec.podTemplate.spec.containers", cause, "remove that, and set spec.allocation")
-        volumes = {volume["name"] for volume in pod["volumes"]}
-        for field in ("containers", "initContainers"):
-            written = {it["name"]: (("spec", field, index), it) for index, it in patch_entries(patch, field)}
-            for container in pod.get(field, []):
-                # A container that the patch does not name can only be broken by deleting one of its volumes.
-                path, own = written.get(container["name"], (("spec",), {}))
-                _check_mounts(container, volumes, (*path, "volumeMounts" if own else "volumes"), findings)
-                _check_probes(container, path, findings)
-                if own.get("resources"):
-                    _check_resources(container.get("resources", {}), own["resources"], (*path, "resources"), findings)
-        if "resources" in pod:
-            _check_resources(pod["resources"], patch["resources"], ("spec", "resources"), findings)
+        check_containers(ours["spec"], patch, findings)
 
 
-def _check_grace_period(patch: Json, needed: int, findings: Findings) -> None:
+def check_containers(ours: Json, patch: Json, findings: Findings) -> None:
+    """Both are specs of pods."""
+    pod = merge_pod_template(ours, patch)
+    volumes = {volume["name"] for volume in pod["volumes"]}
+    for field in ("containers", "initContainers"):
+        written = {it["name"]: (("spec", field, index), it) for index, it in patch_entries(patch, field)}
+        for container in pod.get(field, []):
+            # A container that the patch does not name can only be broken by deleting one of its volumes.
+            path, own = written.get(container["name"], (("spec",), {}))
+            _check_mounts(container, volumes, (*path, "volumeMounts" if own else "volumes"), findings)
+            _check_probes(container, path, findings)
+            if own.get("resources"):
+                _check_resources(container.get("resources", {}), own["resources"], (*path, "resources"), findings)
+    if "resources" in pod:
+        _check_resources(pod["resources"], patch["resources"], ("spec", "resources"), findings)
+
+
+def check_grace_period(patch: Json, needed: int, setting: str, findings: Findings) -> None:
     key = "terminationGracePeriodSeconds"
     period = patch.get(key, needed)
     if not isinstance(period, int | float) or period < needed:
         cause = f"it is under the {needed} s that a drain may take, so streams would be cut"
-        refuse(findings, ("spec", key), cause, "remove it, and set rollout.drainTimeout")
+        refuse(findings, ("spec", key), cause, f"remove it, and set {setting}")
 
 
 def _check_names(patch: Json, resolved: Resolved, findings: Findings) -> None:
@@ -96,7 +102,7 @@ def _check_room_for_library(patch: Json, findings: Findings) -> None:
             reserve(container, ("spec", "containers", index), "volumeMounts", "mountPath", voice_library.MOUNT_PATHS)
 
 
-def _check_entries(patch: Json, findings: Findings) -> None:
+def check_entries(patch: Json, findings: Findings) -> None:
     for index, volume in patch_entries(patch, "volumes"):
         sources = [key for key in merge_pod_template({}, volume) if key != "name" and key in schema()["Volume"]]
         if len(sources) > 1:

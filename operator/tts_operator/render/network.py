@@ -66,10 +66,14 @@ def replica_policy(owner: Owner, revision: RenderedRevision, index: int, isolati
         {"from": [peers], "ports": data_ports},
         {"from": [canary], "ports": api} if head_isolated else {"ports": api + _sidecar_ports(templates[0], private)},
     ]
+    probes = [{"protocol": "TCP", "port": labels.PROBE_PORT}]
     if revision.takes_checker:
         # A talker that fails a check asks the other replicas whether they pass.
         talkers = {"podSelector": {"matchLabels": resource | {labels.SERVES_API: "true"}}}
-        rules.append({"from": [talkers], "ports": [{"protocol": "TCP", "port": labels.PROBE_PORT}]})
+        rules.append({"from": [talkers], "ports": probes})
+    # A gateway of this namespace asks the launcher whether the pod is ready, and then calls the API.
+    gateways = {"matchLabels": {labels.MANAGED_BY: labels.MANAGER, labels.COMPONENT: labels.GATEWAY_ROLE}}
+    rules.append({"from": [{"podSelector": gateways}], "ports": api + probes})
     spec = {"podSelector": members, "policyTypes": ["Ingress"], "ingress": rules}
     return owner.child("networking.k8s.io/v1", "NetworkPolicy", f"{owner.name}-{revision.name}-{index}", own, spec=spec)
 

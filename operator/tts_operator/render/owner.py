@@ -19,17 +19,23 @@ class Owner:
     namespace: str | None = None
     uid: str | None = None
     """None for a manifest that is rendered without a cluster."""
+    kind: str = labels.KIND
+
+    @property
+    def labels(self) -> dict[str, str]:
+        """Those that all its children have."""
+        return labels.for_children(self.name, self.kind)
 
     def child(self, api_version: str, kind: str, name: str, extra_labels: dict[str, str], **body: object) -> Json:
         metadata: Json = {"name": name}
         if self.namespace:
             metadata["namespace"] = self.namespace
-        metadata["labels"] = labels.for_children(self.name) | extra_labels
+        metadata["labels"] = self.labels | extra_labels
         if self.uid:
             metadata["ownerReferences"] = [
                 {
                     "apiVersion": labels.API_VERSION,
-                    "kind": labels.KIND,
+                    "kind": self.kind,
                     "name": self.name,
                     "uid": self.uid,
                     "controller": True,

@@ -29,16 +29,24 @@ _RESERVED_LABELS = {labels.NAME, labels.INSTANCE, labels.COMPONENT, labels.MANAG
 
 def check_patch(patch: Json, findings: Findings) -> None:
     """A patch in which this finds no problem can be merged."""
+    if check_any_patch(patch, findings):
+        _check_engine_pod(patch.get("spec") or {}, findings)
+        _check_room_for_checker(patch.get("spec") or {}, findings)
+
+
+def check_any_patch(patch: Json, findings: Findings) -> bool:
+    """What holds for engines and gateways alike. False unless its types and merge keys can be relied on."""
     before = len(findings.problems)
     SchemaCheck(findings, _CLOSED_TYPES).check(_without_directives(patch, ()), "PodTemplateSpec", ROOT)
     _check_deletions(patch, findings)
     if len(findings.problems) == before and not findings.full:
         _check_lists(patch.get("spec"), ("spec",), findings)
     # These rely on the types and merge keys that were checked above.
-    if len(findings.problems) == before and not findings.full:
-        _check_metadata(patch.get("metadata") or {}, findings)
-        _check_pod(patch.get("spec") or {}, findings)
-        _check_room_for_checker(patch.get("spec") or {}, findings)
+    if len(findings.problems) > before or findings.full:
+        return False
+    _check_metadata(patch.get("metadata") or {}, findings)
+    _check_pod(patch.get("spec") or {}, findings)
+    return True
 
 
 def refuse(findings: Findings, path: FieldPath, cause: str, fix: str) -> None:
@@ -122,10 +130,17 @@ def _check_pod(spec: Json, findings: Findings) -> None:
     for field in ("containers", "initContainers"):
         containers = spec.get(field)
         for index, container in enumerate(containers if isinstance(containers, list) else ()):
-            where = ("spec", field, index)
             if "$patch" in container:
-                refuse(findings, (*where, "$patch"), "containers cannot be deleted or replaced", "remove it")
-            elif field == "containers" and container["name"] == CONTAINER:
+                refuse(
+                    findings, ("spec", field, index, "$patch"), "containers cannot be deleted or replaced", "remove it"
+                )
+
+
+def _check_engine_pod(spec: Json, findings: Findings) -> None:
+    for field in ("containers", "initContainers"):
+        for index, container in patch_entries(spec, field):
+            where = ("spec", field, index)
+            if field == "containers" and container["name"] == CONTAINER:
                 for key in sorted({"command", "args"} & container.keys()):
                     fix = "tune the engine through stages.*.engineArgs"
                     refuse(findings, (*where, key), "it would replace the launcher or its command line", fix)

@@ -43,14 +43,7 @@ def pod_template(
     volumes, mounts = volumes_and_mounts(resolved, engine, config_map, launcher_map)
     spec = pod_basics() | {
         "terminationGracePeriodSeconds": grace_seconds(resolved),
-        "topologySpreadConstraints": [
-            {
-                "maxSkew": 1,
-                "topologyKey": "kubernetes.io/hostname",
-                "whenUnsatisfiable": "ScheduleAnyway",
-                "labelSelector": {"matchLabels": peers},
-            }
-        ],
+        "topologySpreadConstraints": [spread_over_nodes(peers)],
         "containers": [_container(resolved, engine) | {"volumeMounts": mounts}],
         "volumes": volumes,
     }
@@ -85,17 +78,26 @@ def _container(resolved: Resolved, engine: Engine) -> Json:
         "env": env,
         "ports": ports,
         "resources": engine.placement.resources,
-        "startupProbe": _probe("/started", period=_STARTUP_PERIOD, failures=startup_tries),
-        "readinessProbe": _probe("/ready", period=1, failures=2),
-        "livenessProbe": _probe("/live", period=10, failures=6),
+        "startupProbe": probe("/started", period=_STARTUP_PERIOD, failures=startup_tries),
+        "readinessProbe": probe("/ready", period=1, failures=2),
+        "livenessProbe": probe("/live", period=10, failures=6),
         "securityContext": container_security(),
         "terminationMessagePolicy": "FallbackToLogsOnError",
     }
 
 
-def _probe(path: str, *, period: int, failures: int) -> Json:
+def spread_over_nodes(peers: dict[str, str]) -> Json:
     return {
-        "httpGet": {"path": path, "port": labels.PROBE_PORT},
+        "maxSkew": 1,
+        "topologyKey": "kubernetes.io/hostname",
+        "whenUnsatisfiable": "ScheduleAnyway",
+        "labelSelector": {"matchLabels": peers},
+    }
+
+
+def probe(path: str, *, period: int, failures: int, port: int = labels.PROBE_PORT) -> Json:
+    return {
+        "httpGet": {"path": path, "port": port},
         "periodSeconds": period,
         "timeoutSeconds": 5,
         "failureThreshold": failures,

@@ -9,9 +9,24 @@ from tts_operator.render.owner import Owner
 from tts_operator.render.record import claim_templates, config_maps
 from tts_operator.render.resources import canary_resources
 from tts_operator.render.revision import codec_pods, render_revision
+from tts_operator.render.routes import Served
 from tts_operator.render.service import disruption_budget, service
 from tts_operator.render.workloads import Sizes, workloads
 from tts_operator.resolve.result import Images, Resolved
+
+
+def promoted_model(document: Json, resolved: Resolved, images: Images) -> Served:
+    """As a gateway would see it."""
+    metadata = document["metadata"]
+    record = render_revision(metadata["name"], resolved, images, launcher_files())
+    return Served(
+        name=metadata["name"],
+        labels=metadata.get("labels") or {},
+        revisions=[record.name],
+        records={record.name: record},
+        stable=record.name,
+        capacity=resolved.spec.server.max_concurrency,
+    )
 
 
 def promoted_objects(document: Json, resolved: Resolved, images: Images) -> list[Json]:

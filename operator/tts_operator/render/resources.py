@@ -11,6 +11,8 @@ _CHECKER = _CANARY | {"requests": _CANARY["requests"] | {"cpu": "100m"}}
 _FETCH = {"requests": {"cpu": "100m", "memory": "256Mi"}, "limits": {"cpu": "2", "memory": "4Gi"}}
 _VOICES = {"requests": {"cpu": "10m", "memory": "96Mi"}, "limits": {"cpu": "1", "memory": "256Mi"}}
 _VOICES_GUARANTEED = {"cpu": "250m", "memory": "256Mi"}
+# With no limit on CPU: a throttled gateway would put gaps into all its streams.
+_GATEWAY = {"requests": {"cpu": "100m", "memory": "128Mi"}, "limits": {"memory": "512Mi"}}
 
 
 def canary_resources(*overrides: Resources, sidecar: bool = False) -> Json:
@@ -18,6 +20,10 @@ def canary_resources(*overrides: Resources, sidecar: bool = False) -> Json:
     for override in overrides:
         resources = _overlay(resources, override.requests.to_json(), override.limits.to_json())
     return resources
+
+
+def gateway_resources(given: Resources | None) -> Json:
+    return _overlay(_GATEWAY, given.requests.to_json(), given.limits.to_json()) if given else _GATEWAY
 
 
 def fetch_resources(engine: Json) -> Json:

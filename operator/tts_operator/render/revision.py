@@ -28,10 +28,11 @@ def revision_name(resolved: Resolved) -> str:
     _drop(spec, "replicas", "canary")
     _respell_cards(spec, resolved)
     _drop(spec.get("rollout", {}), "maxSurge", "maxUnavailable", "approval", "paused")
+    _drop(spec.get("server", {}), "maxConcurrency")
     stages = spec.get("stages", {})
     _drop(stages.get(resolved.worker_stage, {}), "replicas")
     _drop(stages, *[name for name, stage in stages.items() if not stage and name != resolved.aligner])
-    _drop(spec, *(name for name in ("stages", "rollout", "allocation") if not spec.get(name)))
+    _drop(spec, *(name for name in ("stages", "rollout", "allocation", "server") if not spec.get(name)))
     # The API server stores 1.0 as 1, and a manifest must name the same revision on either side of it.
     return digest(json.loads(json.dumps(spec), parse_float=_plain_number), length=8)
 

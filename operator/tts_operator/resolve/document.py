@@ -1,15 +1,16 @@
-"""From a raw TTSDeployment to a typed spec, with the checks that the API server would make."""
+"""From a raw resource to a typed spec, with the checks that the API server would make."""
 
 import copy
 import math
 import re
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
 from tts_operator.api import labels
-from tts_operator.api.base import Json
+from tts_operator.api.base import Json, Model
+from tts_operator.api.gateway_spec import GatewaySpec
 from tts_operator.api.spec import Spec
 from tts_operator.api.wording import explain, field_path, nearest, quote
 from tts_operator.errors import InputError
@@ -24,6 +25,7 @@ _FREE_FORM = ("samplingParams", "engineArgs", "extra", "podTemplate")
 _TOP_LEVEL = ("apiVersion", "kind", "metadata", "spec", "status")
 _NOT_TEXT = re.compile("[\0\ud800-\udfff]")
 _Path = tuple[str | int, ...]
+_Spec = TypeVar("_Spec", bound=Model)
 
 
 class _TooLargeError(InputError):
@@ -40,26 +42,40 @@ class Reading:
 
 
 def read_spec(document: Json, findings: Findings) -> Reading | None:
-    _check_envelope(document, findings)
+    _check_envelope(document, labels.KIND, findings)
     if not isinstance(document.get("spec"), dict):
         findings.refuse("spec", "it is missing or not a map", "give it model.variant and hardware")
         return None
     stages = document["spec"].get("stages")
     null_stages = [name for name, stage in stages.items() if stage is None] if isinstance(stages, dict) else []
+    skipped: list[str] = []
+    spec = _read(document["spec"], Spec, skipped, findings)
+    return Reading(spec, skipped, null_stages) if spec else None
+
+
+def read_gateway_spec(document: Json, findings: Findings) -> GatewaySpec | None:
+    """Without the fields that were refused."""
+    _check_envelope(document, labels.GATEWAY_KIND, findings)
+    if not isinstance(given := document.get("spec"), dict | None):
+        findings.refuse("spec", "it is not a map", "write `spec: {}` for the defaults")
+        return None
+    return _read(given or {}, GatewaySpec, [], findings)
+
+
+def _read(given: Json, model: type[_Spec], skipped: list[str], findings: Findings) -> _Spec | None:
     try:
-        raw = _Cleaner(findings).clean(document["spec"], ("spec",), free_form=False)
+        raw = _Cleaner(findings).clean(given, ("spec",), free_form=False)
     except _TooLargeError as error:
         findings.refuse("spec", str(error), "make it smaller")
         return None
-    skipped: list[str] = []
     while True:
         try:
-            return Reading(Spec.model_validate(raw, strict=True, by_name=False), skipped, null_stages)
+            return model.model_validate(raw, strict=True, by_name=False)
         except ValidationError as error:
             details = error.errors()
         if not skipped:
             for detail in details[:MAX_FINDINGS]:
-                findings.refuse(field_path(("spec", *detail["loc"])), *explain(detail, Spec))
+                findings.refuse(field_path(("spec", *detail["loc"])), *explain(detail, model))
         raw = copy.deepcopy(raw)
         for detail in details:
             path = _removable(detail["loc"][:-1] if detail["type"] == "missing" else detail["loc"])
@@ -69,8 +85,8 @@ def read_spec(document: Json, findings: Findings) -> Reading | None:
             skipped.append(field_path(("spec", *path)))
 
 
-def _check_envelope(document: Json, findings: Findings) -> None:
-    for key, served in (("apiVersion", labels.API_VERSION), ("kind", labels.KIND)):
+def _check_envelope(document: Json, kind: str, findings: Findings) -> None:
+    for key, served in (("apiVersion", labels.API_VERSION), ("kind", kind)):
         if document.get(key) != served:
             cause = f"{quote(document[key])} is not served" if key in document else "it is required"
             findings.refuse(key, cause, f"use {served}")

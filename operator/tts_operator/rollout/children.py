@@ -86,6 +86,18 @@ class ReplicaSet:
     check_mode: CheckMode | None = None
 
 
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Deployment:
+    """A gateway's."""
+
+    wanted: int
+    running: int
+    updated: int
+    up_to_date: bool
+    """Its controller has seen the current spec."""
+    timed_out: bool
+
+
 @dataclass(frozen=True, slots=True)
 class Service:
     stable_revision: str | None

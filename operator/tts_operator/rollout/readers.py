@@ -8,7 +8,7 @@ from tts_operator.api.voice_library import SIDECAR
 from tts_operator.launcher.config import CHECK_MODE, CheckMode
 from tts_operator.render import checker, fetch, pod
 from tts_operator.render.service import NO_REVISION
-from tts_operator.rollout.children import Job, Pod, ReplicaSet, Service
+from tts_operator.rollout.children import Deployment, Job, Pod, ReplicaSet, Service
 from tts_operator.rollout.pod_status import checker_problem, diagnose, failed_check
 
 
@@ -69,6 +69,18 @@ def read_replica_set(body: Json) -> ReplicaSet:
         verified=metadata.get("annotations", {}).get(labels.VERIFIED),
         orphan=not metadata.get("ownerReferences"),
         check_mode=_check_mode(body["spec"].get("template", {})),
+    )
+
+
+def read_deployment(body: Json) -> Deployment:
+    status = body.get("status", {})
+    up_to_date = status.get("observedGeneration", 0) >= body["metadata"]["generation"]
+    return Deployment(
+        wanted=body["spec"]["replicas"],
+        running=status.get("replicas", 0),
+        updated=status.get("updatedReplicas", 0),
+        up_to_date=up_to_date,
+        timed_out=up_to_date and _condition(body, "Progressing").get("reason") == "ProgressDeadlineExceeded",
     )
 
 

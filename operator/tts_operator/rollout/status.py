@@ -7,7 +7,7 @@ from tts_operator.api.status import CanaryRun, Reason, StageStatus, Status
 from tts_operator.render.service import serving_selector, url
 from tts_operator.render.workloads import pods_wanted
 from tts_operator.rollout.backoff import Backoffs
-from tts_operator.rollout.conditions import MAX_MESSAGE, conditions, ready_event
+from tts_operator.rollout.conditions import MAX_MESSAGE, MAX_WARNINGS, conditions, ready_event
 from tts_operator.rollout.effects import Effects
 from tts_operator.rollout.pod_checks import PodChecks
 from tts_operator.rollout.progress import overall_progress
@@ -18,8 +18,6 @@ from tts_operator.rollout.state import RolloutState, in_use, spec_has_passed, to
 from tts_operator.rollout.traffic import Traffic
 from tts_operator.rollout.transitions import Transition
 from tts_operator.rollout.voice_library import library_status, library_warnings
-
-_MAX_WARNINGS = 20
 
 
 def compute_status(
@@ -45,6 +43,7 @@ def compute_status(
         updated_replicas=len(seen.pods_of(state.stable).replicas),
         selector=",".join(f"{key}={value}" for key, value in serving_selector(seen.owner, traffic.revisions).items()),
         stages=stages,
+        capacity=seen.status.capacity,
         backoffs=[it for it in backoffs.replicas if it.revision in names],
         verdict=_verdict(state, last_canary, seen),
         last_canary=last_canary,
@@ -53,7 +52,7 @@ def compute_status(
         failed_pods=checks.failed or None,
         checker_outage=checks.outage,
         voice_library=library,
-        warnings=[warning[:MAX_MESSAGE] for warning in warnings[:_MAX_WARNINGS]],
+        warnings=[warning[:MAX_MESSAGE] for warning in warnings[:MAX_WARNINGS]],
     )
     # Many resources can be queued at once, and an Event for each would only add load.
     return status, Effects() if progress.reason == Reason.QUEUED else ready_event(progress, seen.status)
