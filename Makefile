@@ -3,7 +3,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: help venv lock generate format lint demo bench-operator compiler
+.PHONY: help venv lock generate format lint demo bench-operator compiler cluster-alone cluster-paired
 .PHONY: test test-unit test-planner test-sources test-cluster test-upgrade test-chaos test-connectors test-hardware
 
 help: ## List the targets
@@ -46,7 +46,7 @@ compiler:
 		|| { echo "Install a C compiler first."; exit 1; }
 
 test: venv compiler ## Everything that CI runs, and the time that each part took
-	$(BIN)/python -m e2e.suite test-speech --in-pairs lint test-planner test-unit test-upstream test-tooling test-sources \
+	$(BIN)/python -m e2e.suite test-speech --in-pairs lint test-upstream test-planner test-unit test-tooling test-sources \
 		--on-lab test-cluster test-upgrade
 
 test-unit: venv ## Unit tests: seconds, with no root, network or models
@@ -58,8 +58,23 @@ test-planner: venv ## Random histories through the reconciler; HISTORIES=10000 f
 test-sources: venv ## Downloads from a real S3 server and a real registry on loopback
 	$(BIN)/pytest -q e2e/sources
 
+QUICK_TESTS = $(BIN)/pytest -v --durations=0 --durations-min=10 -m 'not chaos and not connectors and not upgrade'
+# These files run two at a time, the short ones last. They often wait, leave the operator alone, have neither
+# callers nor the real engine, and assert on no time. Only one of them may use `cluster.accelerators`.
+PAIRED := gate preflight obstacles sources oncall model_cache failures scaling scheduling lab api
+
 test-cluster: venv ## The quick tests on a real cluster
-	$(BIN)/pytest -v --durations=0 --durations-min=10 e2e/cluster -m 'not chaos and not connectors and not upgrade'
+	$(BIN)/python -m e2e.suite --on-lab cluster-alone cluster-paired
+
+cluster-alone:
+	$(QUICK_TESTS) e2e/cluster $(PAIRED:%=--ignore=e2e/cluster/test_%.py)
+
+# cluster-alone has brought the lab up to date.
+cluster-paired:
+	TTS_LAB_REFRESH=0 $(BIN)/python -m e2e.suite --in-pairs $(PAIRED:%=file-%)
+
+file-%: FORCE
+	$(QUICK_TESTS) e2e/cluster/test_$*.py
 
 test-upgrade: venv ## Install each past release from git history, and upgrade it to the working tree
 	$(BIN)/pytest -v --durations=0 --durations-min=10 e2e/cluster -m upgrade

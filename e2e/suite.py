@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 
 from e2e import lab
+from e2e.lab import prebuild
 from e2e.lab.shell import say
 
 MAKE = ("make", "--no-print-directory")
@@ -40,27 +41,33 @@ def run(targets: Sequence[str], on_lab: Sequence[str], in_pairs: Sequence[str] =
             result.check_returncode()
 
     try:
-        with ThreadPoolExecutor(2) as pool:
-            list(pool.map(make_and_print_at_once, in_pairs))
-        make(targets)
         with ExitStack() as stack:
-            with timed("lab"):
-                stack.enter_context(lab.shared())
-            make(on_lab)
+            # The first parts leave the processor idle for minutes in all.
+            builds_ahead = on_lab and (in_pairs or targets)
+            wait_for_builds = stack.enter_context(prebuild.in_background()) if builds_ahead else None
+            with ThreadPoolExecutor(2) as pool:
+                list(pool.map(make_and_print_at_once, in_pairs))
+            make(targets)
+            if on_lab:
+                with timed("lab"):
+                    stack.enter_context(lab.shared())
+                    if wait_for_builds:
+                        wait_for_builds()  # No cluster test runs beside a build.
+                make(on_lab)
     finally:
         print("", *rows, _row("total", started), sep="\n")
 
 
 def _row(part: str, since: float) -> str:
     minutes, seconds = divmod(round(time.monotonic() - since), 60)
-    return f"{part:<16}{minutes:>3} min {seconds:>2} s"
+    return f"{part:<20}{minutes:>3} min {seconds:>2} s"
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m e2e.suite", description=__doc__)
     parser.add_argument("targets", nargs="*")
-    parser.add_argument("--in-pairs", nargs="+", default=[], help="one-core targets that run first, two at a time")
-    parser.add_argument("--on-lab", nargs="+", required=True, help="targets that run last, and share one lab")
+    parser.add_argument("--in-pairs", nargs="+", default=[], help="targets that run first, two at a time")
+    parser.add_argument("--on-lab", nargs="+", default=[], help="targets that run last, and share one lab")
     args = parser.parse_args()
     # A cancelled CI job must remove the lab too.
     for ending in (signal.SIGTERM, signal.SIGHUP):

@@ -121,6 +121,9 @@ class ControlPlane(Cluster):
             f"--root-ca-file={self.authority.certificate('ca')}",
             f"--service-account-private-key-file={self.authority.key('tokens')}",
             f"--flex-volume-plugin-dir={self.hub.folder / 'flex'}",
+            # Both are 15 s by default, which tests would spend waiting.
+            "--horizontal-pod-autoscaler-sync-period=2s",
+            "--pvclaimbinder-sync-period=2s",
             "--controllers=*" if real_nodes else "--controllers=*,-nodelifecycle",
         ]
         self.hub.start_service("kube-controller-manager", common + manager)

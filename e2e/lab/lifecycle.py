@@ -42,10 +42,10 @@ def up(names: Sequence[str] = tuple(IMAGES), *, chart: bool = True) -> Lab:
         lab = _attach()
         if not lab.was_running:
             with _removed_if_cut_short(lab):
-                together(partial(_start, lab), partial(_build, wanted))
+                together(partial(_start, lab), partial(build_images, wanted))
                 _deliver(lab, wanted, chart)
             return lab
-    _build(wanted)  # Outside the lock, so that one slow build holds up no other run.
+    build_images(wanted)  # Outside the lock, so that one slow build holds up no other run.
     with locked(_LOCK):
         _deliver(lab, wanted, chart)
     return lab
@@ -57,7 +57,18 @@ def build(names: Sequence[str]) -> None:
     if _attach().was_running:
         up(names, chart=False)
     else:
-        _build([IMAGES[name] for name in names])
+        build_images([IMAGES[name] for name in names])
+
+
+def install_builders() -> None:
+    """With the cluster's other Debian packages, so that apt runs once."""
+    tools.install(*(name for name in _CLUSTER_PROGRAMS if name in tools.APT), *images.PROGRAMS)
+
+
+def build_images(wanted: Sequence[images.Image]) -> None:
+    install_builders()
+    parents = {image.parent for image in wanted}  # Their children build them.
+    together(*(partial(images.build, image) for image in wanted if image.name not in parents))
 
 
 def down() -> None:
@@ -75,18 +86,27 @@ def down() -> None:
 @contextmanager
 def shared() -> Iterator[None]:
     """One lab for several runs of the tests, each of which would start and remove its own. One that was up stays up."""
-    ours = False
+    ours = would_start()
     try:
         # Where the lab cannot run, the tests say why, and decide whether to skip or to fail.
         with suppress(Unavailable):
-            if not os.environ.get("TTS_KUBECONFIG"):
-                _check_machine()
-                if ours := not _attach().was_running:
-                    up()
+            if ours:
+                up()
         yield
     finally:
         if ours:
             down()
+
+
+def would_start() -> bool:
+    """Whether cluster tests would use the lab, and it can run here but does not yet."""
+    if os.environ.get("TTS_KUBECONFIG"):
+        return False
+    try:
+        _check_machine()
+    except Unavailable:
+        return False
+    return not _attach().was_running
 
 
 @contextmanager
@@ -143,12 +163,6 @@ def _start(lab: Lab) -> None:
     tools.install(*_CLUSTER_PROGRAMS, *images.PROGRAMS)
     with step("starting Kubernetes"):
         _boot(lab.folder, lab.start)
-
-
-def _build(wanted: Sequence[images.Image]) -> None:
-    tools.install(*(name for name in _CLUSTER_PROGRAMS if name in tools.APT), *images.PROGRAMS)
-    parents = {image.parent for image in wanted}  # Their children build them.
-    together(*(partial(images.build, image) for image in wanted if image.name not in parents))
 
 
 def _deliver(lab: Lab, wanted: Sequence[images.Image], chart: bool) -> None:

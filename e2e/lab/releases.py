@@ -29,13 +29,17 @@ class Release:
     def chart(self) -> Path:
         return self.source / CHART.relative_to(REPO)
 
-    def load_images(self, lab: Lab) -> dict[str, Any]:
-        """Build the release's images, load them into the lab, and return the chart values that select them."""
+    def build_images(self) -> dict[str, images.Image]:
         own = {
             name: images.Image(f"{name}-{self.commit[:7]}", images.IMAGES[name].dockerfile, context=self.source)
             for name in _OWN_IMAGES
         }
         together(*(partial(images.build, image) for image in own.values()))
+        return own
+
+    def load_images(self, lab: Lab) -> dict[str, Any]:
+        """Build the release's images, load them into the lab, and return the chart values that select them."""
+        own = self.build_images()
         for image in own.values():
             lab.load(image)
         return {"images": {name: image.reference for name, image in own.items()}}

@@ -1,12 +1,14 @@
 """`make test`'s runner, with a Makefile of its own and a stand-in for the lab."""
 
 import subprocess
+import sys
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
 from e2e import lab, suite
-from e2e.lab import lifecycle
+from e2e.lab import lifecycle, prebuild
 
 
 @pytest.fixture
@@ -25,6 +27,8 @@ def steps(monkeypatch, tmp_path):
     monkeypatch.setattr(lifecycle, "_attach", lambda: SimpleNamespace(was_running=False))
     monkeypatch.setattr(lifecycle, "up", lambda: note("up"))
     monkeypatch.setattr(lifecycle, "down", lambda: note("down"))
+    monkeypatch.setattr(lifecycle, "install_builders", lambda: None)
+    monkeypatch.setattr(prebuild, "PROGRAM", ("true",))
     return lambda: log.read_text().split()
 
 
@@ -71,5 +75,27 @@ def test_a_lab_is_neither_started_nor_removed(steps, monkeypatch, case):
         monkeypatch.setenv("TTS_KUBECONFIG", "config")
     else:
         monkeypatch.setattr(lifecycle, "_check_machine", raising(lab.Unavailable("the lab needs root")))
-    suite.run([], ["two"])
-    assert steps() == ["two"]
+    monkeypatch.setattr(prebuild, "PROGRAM", ("sh", "-c", f"echo built >>{Path.cwd()}/log"))
+    suite.run(["one"], ["two"])
+    assert steps() == ["one", "two"]
+
+
+@pytest.mark.parametrize("status", [0, 1])
+def test_images_are_built_beside_the_first_parts_and_never_beside_the_labs(steps, monkeypatch, capsys, status):
+    script = f"cd {Path.cwd()}; until grep -qs up log; do sleep 0.02; done; sleep 0.2; echo built | tee -a log"
+    monkeypatch.setattr(prebuild, "PROGRAM", ("sh", "-c", f"{script}; exit {status}"))
+    suite.run(["one"], ["two"])
+    assert steps() == ["one", "up", "built", "two", "down"]
+    assert ("ended early:\nbuilt" in capsys.readouterr().err) == bool(status)
+
+
+def test_a_failure_ends_the_builds(steps, monkeypatch):
+    monkeypatch.setattr(prebuild, "PROGRAM", ("sleep", "infinity"))
+    with pytest.raises(subprocess.CalledProcessError):
+        suite.run(["one", "bad"], ["two"])
+    assert steps() == ["one"]
+
+
+def test_what_a_build_starts_has_the_lowest_priority():
+    program = "import os; from e2e.lab import prebuild; prebuild.take_lowest_priority(); os.system('chrt --pid $$')"
+    assert b"SCHED_IDLE" in subprocess.check_output([sys.executable, "-c", program], start_new_session=True)
