@@ -57,7 +57,7 @@ def client(tmp_path):
 
 
 @pytest.fixture
-async def start_gateway(start_engine, monkeypatch, caplog):
+async def start_gateway(start_engine, skip, monkeypatch, caplog):
     """Takes what `Running.route` does. With no engines given, the gateway has no routes yet."""
     gateways, ports = [], []
 
@@ -80,7 +80,7 @@ async def start_gateway(start_engine, monkeypatch, caplog):
         running.task = asyncio.create_task(process.serve(settings, running.stop))
         await until(lambda: len(ports) == 2 and running.update)
         running.admin_url, running.url = (f"http://{it.address}" for it in ports)
-        running.parts = ports[0].server.gateway
+        running.server, running.parts = ports[1].server, ports[1].server.gateway
         gateways.append(running)
         if engines is not None:
             running.route(engines, **routes)
@@ -97,7 +97,7 @@ async def start_gateway(start_engine, monkeypatch, caplog):
             await until(lambda it=it: not it.parts.admission.coordinator.scheduler._running)
     finally:
         for it in gateways:
-            await until(it.task.done, meanwhile=it.stop.set)
+            await until(it.task.done, meanwhile=lambda it=it: (it.stop.set(), skip(0.05)))
             await it.task
     gc.collect(1)  # A task that failed unseen is logged when it is collected.
     records = [*caplog.get_records("call"), *caplog.records]

@@ -63,7 +63,7 @@ class Running:
     def __init__(self, http):
         self.http = http
         self.stop = asyncio.Event()
-        self.url = self.admin_url = self.parts = self.task = self.update = None
+        self.url = self.admin_url = self.server = self.parts = self.task = self.update = None
 
     def route(self, engines, *, models=None, peers=(), **settings):
         """Engines serve the model `narrator`, unless they are given as endpoints."""

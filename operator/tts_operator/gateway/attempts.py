@@ -3,7 +3,7 @@
 import logging
 import time
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TypeVar
 
 import aiohttp
@@ -18,6 +18,7 @@ from tts_operator.gateway.directory import Backend
 from tts_operator.gateway.retries import Failure, pods_for_retry, to_blame
 from tts_operator.gateway.scheduler import Reason, Ticket
 from tts_operator.gateway.speech import Speech
+from tts_operator.gateway.voices import FindVoice
 
 log = logging.getLogger(__name__)
 
@@ -40,13 +41,15 @@ class Job:
     stream: bool
     """Its audio is played as it comes."""
     asked: float
-    only: frozenset[str] | None = None
-    """The pods that have its voice, if not all."""
+    find_voice: FindVoice
     characters: int
     resumed: bool = False
     """It is a later part of a request that was admitted."""
     queue_seconds: float | None = None
     """In place of the queue's timeout."""
+    playback: Playback = field(default_factory=Playback)
+    seconds_before: float = 0
+    """Of audio that `playback` has had, from sentences that this one follows."""
 
 
 class Attempt:
@@ -57,7 +60,7 @@ class Attempt:
         self.backend = backend
         self.headers = job.call.trace_headers() | gateway.directory.credentials(backend)
         self.listener = Listener(job.speech.expected_of(backend.revision))
-        self.playback = Playback()
+        self.playback, self._seconds_before = job.playback, job.seconds_before
         self.begun = False
         """The caller has some of this response, so no other can take its place."""
         self.writing = False
@@ -72,7 +75,7 @@ class Attempt:
         now = time.monotonic()
         self.begun = self.writing = True
         if self.listener.size:
-            self.playback.delivered(self.listener.seconds, now)
+            self.playback.delivered(self._seconds_before + self.listener.seconds, now)
         self.deadline.at = now + self._idle_seconds
         try:
             await write(data)
@@ -90,14 +93,18 @@ async def speak(job: Job, try_on: Callable[[Attempt], Awaitable[_T]]) -> _T:
     """Raises RefusedError if the caller has had nothing, and EngineFaultError if a response broke after it began."""
     call, gateway = job.call, job.call.gateway
     failed: list[tuple[Backend, EngineFaultError]] = []
-    only, answered, first = job.only, False, True
+    had_pods, answered, first = bool(gateway.directory.usable(call.model)), False, True
+    only = holders = await job.find_voice()
     try:
         while True:
             ticket = _ticket(job, only, first)
             first = False
             try:
                 backend = await _admit(job, ticket, failed[-1][1] if failed else None)
-                if backend is None:
+                if not had_pods:  # There was none to ask for its voices.
+                    had_pods = True
+                    only = holders = await job.find_voice()
+                if backend is None or (only and backend.url not in only):
                     continue
                 attempt = Attempt(job, backend, ticket.id)
                 try:
@@ -107,17 +114,17 @@ async def speak(job: Job, try_on: Callable[[Attempt], Awaitable[_T]]) -> _T:
                     if error.fault == "unreachable":
                         gateway.directory.set_ready(backend, "a connection to it failed")
                     if attempt.begun:
-                        answered = True  # It cannot be tried elsewhere, so it counts against this pod.
                         raise
                 else:
-                    answered = True
                     attempt.release_pod()
                     gateway.directory.note(backend, failed=False)
                     return result
+                finally:
+                    answered = attempt.begun  # However it ends. So a stream that breaks counts against its own pod.
             finally:
                 gateway.admission.release(ticket.id)
             pods = gateway.directory.usable(call.model).keys()
-            only = pods_for_retry(_failures(failed), pods if job.only is None else pods & job.only)
+            only = pods_for_retry(_failures(failed), pods if holders is None else pods & holders)
             if not only:
                 raise _given_up(failed[-1][1])
     finally:
@@ -133,14 +140,21 @@ async def require_ok(reply: aiohttp.ClientResponse) -> None:
         body += chunk
     text = body.decode(errors="replace")
     parsed = parse_json(text)
-    message = error_text(parsed or text.strip() or reply.reason)
+    message = engine_said(parsed or text.strip() or reply.reason)
     if reply.status in (401, 403):
         raise EngineFaultError("engine_error", "it refused the gateway's key")
-    if 400 <= reply.status < 500 and reply.status not in (408, 429):
+    # The gateway chooses the path and the model's name, so only a voice to delete can be missing by a caller's doing.
+    not_the_callers = (405, 408, 429) if reply.method == "DELETE" else (404, 405, 408, 429)
+    if 400 <= reply.status < 500 and reply.status not in not_the_callers:
         details = parsed.get("error") if isinstance(parsed, dict) else None
         param = details.get("param") if isinstance(details, dict) else None
         raise RefusedError(reply.status, "invalid_request", message, param=param)
     raise EngineFaultError("engine_error", f"it answered {reply.status}", said=message)
+
+
+def engine_said(error: object) -> str:
+    """Long enough for a list of voices to hold more than the private ones, which `error_object` takes out."""
+    return error_text(error, _ERROR_BYTES)
 
 
 def refusal(reason: Reason, retry_after: int = 1) -> RefusedError:
@@ -220,6 +234,7 @@ def _measure(job: Job, attempt: Attempt) -> None:
     metrics.audio_seconds.labels(*labels).inc(attempt.listener.seconds)
     if job.stream and playback.first_audio is not None:
         metrics.gap.labels(*labels).observe(playback.longest_gap)
+        playback.longest_gap = 0
         if not job.resumed:
             metrics.first_audio.labels(*labels).observe(playback.first_audio - job.asked)
 

@@ -26,6 +26,8 @@ PATH = "/v1/audio/speech/batch"
 MAX_ITEMS = 32
 """As in the engine."""
 _ITEMS_AT_ONCE = 8
+_BYTES_AT_ONCE = 8 * 2**20
+"""Each item's request has its own copy of the fields that they share, such as reference audio."""
 _COUNTS = ("input", "output", "total", "input-text", "input-audio")
 _NOT_IN_A_BATCH = ("stream", "stream_format")
 _ITEM_WAIT_SECONDS = 300
@@ -34,7 +36,9 @@ _ITEM_WAIT_SECONDS = 300
 
 async def create_batch(call: Call, voices: Voices) -> web.StreamResponse:
     call.transport = "batch"
-    defaults = parse_object(await call.body())
+    body = await call.body()
+    defaults, at_once = parse_object(body), min(_ITEMS_AT_ONCE, _BYTES_AT_ONCE // len(body) or 1)
+    del body
     model = call.gateway.directory.model_for(call.caller, defaults.get("model"))
     call.model = model.name
     items = defaults.pop("items", None)
@@ -43,16 +47,16 @@ async def create_batch(call: Call, voices: Voices) -> web.StreamResponse:
 
     defaults["voice"] = take_voice(defaults)
     requests = [_merged(defaults, item) for item in items]
-    speeches = [read_speech(fields, "input") for fields in requests]
+    speeches = [read_speech(fields, model.revisions[0].text_field) for fields in requests]
     characters = sum(len(speech.text) for speech in speeches)
     require_short(characters)
     jobs = []
     for fields, speech in zip(requests, speeches, strict=True):
-        only = await voices.rewrite(call, fields)
-        jobs.append(Job(call=call, speech=speech, stream=False, asked=call.started, only=only, characters=0))
+        find = voices.finder(call, fields)
+        jobs.append(Job(call=call, speech=speech, stream=False, asked=call.started, find_voice=find, characters=0))
     jobs[0] = replace(jobs[0], characters=characters)
     jobs[1:] = [replace(job, queue_seconds=_ITEM_WAIT_SECONDS) for job in jobs[1:]]
-    results = await _Batch(call, requests).run(jobs)
+    results = await _Batch(call, requests, at_once).run(jobs)
     return await send_json(call, _pieces(results))
 
 
@@ -63,10 +67,10 @@ def _merged(defaults: Json, item: Json) -> Json:
 
 
 class _Batch:
-    def __init__(self, call: Call, requests: list[Json]) -> None:
+    def __init__(self, call: Call, requests: list[Json], at_once: int) -> None:
         self._call, self._requests = call, requests
         self._admitted = asyncio.Event()
-        self._at_once = asyncio.Semaphore(_ITEMS_AT_ONCE)
+        self._at_once = asyncio.Semaphore(at_once)
 
     async def run(self, jobs: list[Job]) -> list[Json]:
         tasks = [asyncio.create_task(self._result(index, job)) for index, job in enumerate(jobs)]

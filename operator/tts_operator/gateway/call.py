@@ -67,6 +67,20 @@ class Call:
     def labels(self) -> tuple[str, str, str]:
         return self.model, self.revision, self.client.name if self.client else ""
 
+    def authenticate(self) -> None:
+        directory = self.gateway.directory
+        if not directory.loaded:
+            raise RefusedError(503, "starting", "The gateway has no routes yet.", retry_after=1)
+        scheme, _, key = self.request.headers.get("Authorization", "").partition(" ")
+        if not directory.routes.clients:
+            self.client = ANONYMOUS
+        elif scheme.lower() != "bearer" or not key.strip():
+            raise RefusedError(401, "missing_api_key", "Send an API key in the header Authorization: Bearer KEY.")
+        elif client := directory.keys.client_with(key.strip()):
+            self.client = client
+        else:
+            raise RefusedError(401, "invalid_api_key", "The API key is not one of this gateway's.")
+
     def count(self, code: int) -> None:
         self.gateway.metrics.requests.labels(*self.labels, self.transport, str(code)).inc()
 
@@ -104,7 +118,8 @@ class Call:
         self.require_small(request.content_length or 0)
         if request.headers.get("Content-Encoding", "identity").lower() != "identity":
             raise RefusedError(415, "unsupported_encoding", "Send the body without a Content-Encoding.")
-        if request.headers.get("Expect", "").lower() == "100-continue" and request.transport:
+        expects = request.headers.get("Expect", "").lower() == "100-continue"
+        if expects and request.version >= aiohttp.HttpVersion11 and request.transport:
             request.transport.write(b"HTTP/1.1 100 Continue\r\n\r\n")
         try:
             async with asyncio.timeout(self.gateway.idle_seconds):

@@ -1,5 +1,6 @@
 """The file of `ttsctl gateway`: fixed backends, and no cluster."""
 
+import os
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -159,6 +160,11 @@ def _default_capacity(catalog: Catalog, model: FixedModel) -> int:
     return int(recipe.stages[recipe.chain[0]].settings.get("max_num_seqs", 0))
 
 
+def _in(folder: Path, path: str) -> str:
+    # Path.expanduser raises for a name that only looks like a user's, such as an editor's ~keys.txt.
+    return str(folder / os.path.expanduser(path))  # noqa: PTH111
+
+
 def _routes(config: GatewayFile, catalog: Catalog, folder: Path) -> Routes:
     def route(model: FixedModel) -> ModelRoute:
         recipe = catalog.recipe(model.variant)
@@ -171,13 +177,10 @@ def _routes(config: GatewayFile, catalog: Catalog, folder: Path) -> Routes:
             has_words=recipe.speech.kind != "sound",
             text_field=recipe.speech.text_field,
             voices=recipe.built_in_voices,
-            api_key_file=model.api_key_file and str(folder / Path(model.api_key_file).expanduser()),
+            api_key_file=model.api_key_file and _in(folder, model.api_key_file),
         )
         return ModelRoute(name=model.name, revisions=[revision])
 
-    clients = [
-        ClientRoute.model_validate(dict(it) | {"keys_file": str(folder / Path(it.keys_file).expanduser())})
-        for it in config.clients
-    ]
+    clients = [ClientRoute.model_validate(dict(it) | {"keys_file": _in(folder, it.keys_file)}) for it in config.clients]
     shared = {name: getattr(config, name) for name in GatewaySettings.model_fields}
     return Routes(**shared, clients=clients, models=[route(model) for model in config.models])

@@ -43,9 +43,14 @@ class Metrics(Collector):
     def _histogram(self, name: str, meaning: str, buckets: tuple[float, ...], labels: tuple[str, ...]) -> Histogram:
         return Histogram(f"{_PREFIX}{name}_seconds", meaning, labels, buckets=buckets, registry=self.registry)
 
-    def forget(self, model: str, revision: str) -> None:
+    def forget(self, model: str, revision: str | None) -> None:
+        """With None, all of the model's series."""
+        labels = {"model": model} if revision is None else {"model": model, "revision": revision}
         for metric in (self.requests, self.characters, self.audio_seconds, self.faults, self.first_audio, self.gap):
-            metric.remove_by_labels({"model": model, "revision": revision})
+            metric.remove_by_labels(labels)
+        if revision is None:
+            self.refusals.remove_by_labels(labels)
+            self.queue.remove_by_labels(labels)
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
         directory, admission, now = self._directory, self._admission, time.monotonic()

@@ -92,10 +92,12 @@ async def serve(settings: Settings, stop: asyncio.Event | None = None) -> None:
 
 
 def _updater(gateway: Gateway) -> Update:
-    def revisions() -> set[tuple[str, str]]:
-        return {(model.name, it.name) for model in gateway.directory.routes.models for it in model.revisions}
+    def revisions() -> set[tuple[str, str | None]]:
+        """And each model with None."""
+        models = gateway.directory.routes.models
+        return {(model.name, name) for model in models for name in (None, *(it.name for it in model.revisions))}
 
-    def forget(revision: tuple[str, str]) -> None:
+    def forget(revision: tuple[str, str | None]) -> None:
         if revision not in revisions():
             gateway.metrics.forget(*revision)
 

@@ -1,6 +1,9 @@
 """`POST /v1/audio/speech`: whole responses, raw streams and server-sent events."""
 
+import asyncio
 import io
+import socket
+import struct
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
@@ -8,9 +11,9 @@ import aiohttp
 from aiohttp import web
 
 from tts_operator.api.base import Json
-from tts_operator.canary.client.events import audio_in, error_text, parse_json
+from tts_operator.canary.client.events import audio_in, parse_json
 from tts_operator.errors import CallerLeftError, EngineFaultError, RefusedError, StreamError
-from tts_operator.gateway.attempts import Attempt, Job, require_ok, speak
+from tts_operator.gateway.attempts import Attempt, Job, engine_said, require_ok, speak
 from tts_operator.gateway.call import Call
 from tts_operator.gateway.responses import SLICE_BYTES, encode, error_object, new_response
 from tts_operator.gateway.speech import for_engine, parse_object, read_speech
@@ -21,6 +24,7 @@ HELD_BYTES = 2 * 2**20
 """Of a whole response, before any of it is passed on: 44 s of 24 kHz mono."""
 MAX_EVENT_BYTES = 16 * 2**20
 _EVENTS = "text/event-stream"
+_NO_LINGER = struct.pack("ii", 1, 0)
 
 
 async def create_speech(call: Call, voices: Voices) -> web.StreamResponse:
@@ -29,10 +33,10 @@ async def create_speech(call: Call, voices: Voices) -> web.StreamResponse:
     call.model = model.name
     speech = read_speech(fields, model.revisions[0].text_field)
     call.transport = speech.transport
-    only = await voices.rewrite(call, fields)
+    find = voices.finder(call, fields)
     stream = speech.transport != "whole"
     relay = _Relay(call, fields, stream)
-    job = Job(call=call, speech=speech, stream=stream, asked=call.started, only=only, characters=len(speech.text))
+    job = Job(call=call, speech=speech, stream=stream, asked=call.started, find_voice=find, characters=len(speech.text))
     try:
         await speak(job, relay.try_on)
     except EngineFaultError as error:
@@ -84,17 +88,17 @@ class _Relay:
         if self._complete:
             return
         if self.response.content_type != _EVENTS:
-            # Without the last chunk of the encoding, every HTTP client reports a broken response.
-            if transport := self._call.request.transport:
-                transport.close()
+            _cut(self._call.request)
             return
         refused = RefusedError(502, error.fault, f"The engine's stream was not usable: {error}. {error.said}".strip())
         details = error_object(refused) | {"partial_audio": True, "action": "discard"}
         event = encode({"type": "speech.audio.error", "error": details})
-        with suppress(ConnectionError):
-            await self.response.write(b"event: speech.audio.error\ndata: " + event + b"\n\n")
+        with suppress(ConnectionError, TimeoutError):
+            async with asyncio.timeout(self._call.gateway.idle_seconds):
+                await self.response.write(b"event: speech.audio.error\ndata: " + event + b"\n\n")
 
-    async def _begin(self, reply: aiohttp.ClientResponse) -> None:
+    async def _begin(self, attempt: Attempt, reply: aiohttp.ClientResponse) -> None:
+        attempt.begun = True
         headers = {
             name: value
             for name, value in reply.headers.items()
@@ -125,8 +129,7 @@ class _Relay:
         else:
             listener.announce(reply.content_length or 0)
             listener.require_sound()
-        await self._begin(reply)
-        attempt.begun = True
+        await self._begin(attempt, reply)
         while held:
             await attempt.deliver(self.response.write, bytes(held[:SLICE_BYTES]))
             del held[:SLICE_BYTES]
@@ -140,7 +143,7 @@ class _Relay:
             held += chunk
         if not listener.size:
             listener.finish()
-        await self._begin(reply)
+        await self._begin(attempt, reply)
         self._call.free()
         await attempt.deliver(self.response.write, held)
         del held
@@ -168,17 +171,26 @@ class _Relay:
                 checked = end
             if checked and listener.size:
                 if not attempt.begun:
-                    await self._begin(reply)
+                    await self._begin(attempt, reply)
                     self._call.free()
                 await attempt.deliver(self.response.write, bytes(pending[:checked]))
                 del pending[:checked]
                 checked = 0
         if not attempt.begun:
             listener.finish()
-            await self._begin(reply)
+            await self._begin(attempt, reply)
         await attempt.deliver(self.response.write, bytes(pending))
         self._complete = True
         listener.finish()
+
+
+def _cut(request: web.BaseRequest) -> None:
+    """Without the last chunk of the encoding, every HTTP client reports a broken response."""
+    if transport := request.transport:
+        if request.version < aiohttp.HttpVersion11:  # It has no chunks, so only a reset tells. nginx may speak it.
+            with suppress(OSError):
+                transport.get_extra_info("socket").setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, _NO_LINGER)
+        transport.close()
 
 
 def _hear_events(attempt: Attempt, events: bytes) -> None:
@@ -187,4 +199,4 @@ def _hear_events(attempt: Attempt, events: bytes) -> None:
             if event.get("type") == "speech.audio.delta":
                 attempt.listener.add(decoded(event, "audio"))
             elif event.get("type") == "speech.audio.error" or "error" in event:
-                raise EngineFaultError("engine_error", "it reported an error", said=error_text(event))
+                raise EngineFaultError("engine_error", "it reported an error", said=engine_said(event))

@@ -12,13 +12,15 @@ from tts_operator.gateway.call import Call
 from tts_operator.gateway.voices import without_private
 
 SLICE_BYTES = 2**16
+_LONGEST_MESSAGE = 1000
 _TYPES = {401: "authentication_error", 403: "permission_error", 404: "not_found_error", 429: "rate_limit_error"}
 
 
 def error_object(error: RefusedError) -> Json:
     """In OpenAI's shape."""
     kind = _TYPES.get(error.status, "server_error" if error.status >= 500 else "invalid_request_error")
-    return {"message": without_private(str(error)), "type": kind, "param": error.param, "code": error.code}
+    message = without_private(str(error))[:_LONGEST_MESSAGE]
+    return {"message": message, "type": kind, "param": error.param, "code": error.code}
 
 
 def error_response(error: RefusedError) -> web.Response:

@@ -11,10 +11,10 @@ from aiohttp import web
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
 from tts_operator.api.base import Json
-from tts_operator.api.routes import ClientRoute
+from tts_operator.api.routes import ClientRoute, ModelRoute
 from tts_operator.errors import CallerLeftError, RefusedError
 from tts_operator.gateway import batch, peers, relay, voice_api, voices, websocket
-from tts_operator.gateway.call import ANONYMOUS, Call, Gateway
+from tts_operator.gateway.call import Call, Gateway
 from tts_operator.gateway.responses import error_response
 
 log = logging.getLogger(__name__)
@@ -49,6 +49,9 @@ class Front:
             if gateway.draining:
                 response.force_close()  # The one way to move a pooled connection that loses no request.
             return response
+        except Exception:
+            code = 500
+            raise
         finally:
             self.in_flight -= 1
             self.last_call = time.monotonic()
@@ -69,7 +72,7 @@ class Front:
 
     async def _answer(self, call: Call) -> web.StreamResponse:
         try:
-            call.client = self._authenticate(call.request)
+            call.authenticate()
             return await self._route(call)
         except RefusedError as error:
             return error_response(error)
@@ -77,19 +80,6 @@ class Front:
             if call.request.transport:
                 call.request.transport.abort()
             return web.Response(status=499)
-
-    def _authenticate(self, request: web.BaseRequest) -> ClientRoute:
-        directory = self._gateway.directory
-        if not directory.loaded:
-            raise RefusedError(503, "starting", "The gateway has no routes yet.", retry_after=1)
-        if not directory.routes.clients:
-            return ANONYMOUS
-        scheme, _, key = request.headers.get("Authorization", "").partition(" ")
-        if scheme.lower() != "bearer" or not key.strip():
-            raise RefusedError(401, "missing_api_key", "Send an API key in the header Authorization: Bearer KEY.")
-        if client := directory.keys.client_with(key.strip()):
-            return client
-        raise RefusedError(401, "invalid_api_key", "The API key is not one of this gateway's.")
 
     async def _route(self, call: Call) -> web.StreamResponse:
         method, path = call.request.method, call.request.path
@@ -108,31 +98,32 @@ class Front:
                 return await voice_api.delete_voice(call, self._voices, path.removeprefix(f"{voices.PATH}/"))
             case "GET", _ if path == _MODELS:
                 return web.json_response({"object": "list", "data": self._models(call.caller)})
-            case "GET", _ if path.startswith(f"{_MODELS}/"):
+            case "GET", _ if path.startswith(f"{_MODELS}/") and path != f"{_MODELS}/":
                 name = path.removeprefix(f"{_MODELS}/")
-                self._gateway.directory.model_for(call.caller, name)
-                return web.json_response(self._model(name))
+                return web.json_response(self._card(name, self._gateway.directory.model_for(call.caller, name)))
             case _ if path in (relay.PATH, batch.PATH, websocket.PATH, voices.PATH, _MODELS):
                 raise RefusedError(405, "method_not_allowed", f"{path} does not take this method.")
         raise RefusedError(404, "unknown_url", f"Only {relay.PATH}, {voices.PATH} and {_MODELS} are served here.")
 
     def _models(self, client: ClientRoute) -> list[Json]:
         directory = self._gateway.directory
-        names = [model.name for model in directory.models_of(client)]
-        aliases = [alias for alias, name in directory.routes.aliases.models.items() if name in names]
-        return [self._model(name) for name in dict.fromkeys(names + aliases)]
+        models = {model.name: model for model in directory.models_of(client)}
+        aliases = {alias: models[name] for alias, name in directory.routes.aliases.models.items() if name in models}
+        return [self._card(name, model) for name, model in (models | aliases).items()]
 
-    def _model(self, name: str) -> Json:
-        return {"id": name, "object": "model", "created": self._started, "owned_by": "tts-operator"}
+    def _card(self, name: str, model: ModelRoute) -> Json:
+        """`root` is as in an engine's card, so that `ttsctl check` finds the recipe."""
+        root = model.revisions[0].model_name
+        return {"id": name, "object": "model", "created": self._started, "owned_by": "tts-operator", "root": root}
 
 
 class Server(web.Server):
-    """aiohttp's low-level server, with errors in OpenAI's shape and a time limit on a connection's first request."""
+    """aiohttp's low-level server, with errors in OpenAI's shape and time limits between a connection's requests."""
 
     def __init__(self, handler: Handler, gateway: Gateway) -> None:
         async def handle(request: web.BaseRequest) -> web.StreamResponse:
             assert isinstance(request.protocol, _Connection)
-            request.protocol.first_request.cancel()
+            request.protocol.timer.cancel()
             return await handler(request)
 
         # A caller who hangs up cancels the handler, which closes the engine's connection.
@@ -141,6 +132,12 @@ class Server(web.Server):
 
     def __call__(self) -> "_Connection":
         return _Connection(self)
+
+
+def _abort_if_unread(transport: asyncio.Transport) -> None:
+    """Closing would wait for ever for the caller to take the end of its response."""
+    if transport.get_write_buffer_size():
+        transport.abort()
 
 
 class _Connection(web.RequestHandler):
@@ -157,10 +154,20 @@ class _Connection(web.RequestHandler):
             read_bufsize=2**16,
             auto_decompress=False,
         )
-        self.first_request = loop.call_later(server.gateway.idle_seconds, self.force_close)
+        self._gateway = server.gateway
+        self.timer = loop.call_later(self._gateway.idle_seconds, self.force_close)
+        """Runs while no handler does: until the first request, and from the end of each response."""
+
+    async def finish_response(
+        self, request: web.BaseRequest, resp: web.StreamResponse, start_time: float | None
+    ) -> tuple[web.StreamResponse, bool]:
+        self.timer.cancel()
+        if self.transport:
+            self.timer = self._loop.call_later(self._gateway.idle_seconds, _abort_if_unread, self.transport)
+        return await super().finish_response(request, resp, start_time)
 
     def connection_lost(self, exc: BaseException | None) -> None:
-        self.first_request.cancel()
+        self.timer.cancel()
         super().connection_lost(exc)
 
     def log_exception(self, *_: Any, exc_info: BaseException | None = None, **__: Any) -> None:

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from dataclasses import dataclass
 from typing import Literal
 
@@ -17,6 +18,8 @@ from tts_operator.gateway.audio import Expected
 MAX_CHARACTERS = 100_000
 MAX_JSON_VALUES = 200_000
 """Parsing holds up every stream, and takes far longer for many small values than for one long string."""
+MAX_JSON_DEPTH = 32
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 Transport = Literal["whole", "stream", "sse", "websocket", "batch", "other"]
 
@@ -69,7 +72,21 @@ def parse_object(data: bytes | str) -> Json:
         raise RefusedError(400, "invalid_json", f"The request is not JSON: {error}.") from None
     if not isinstance(parsed, dict):
         raise RefusedError(400, "invalid_json", "The request must be a JSON object.")
+    _check_values(parsed, MAX_JSON_DEPTH)
     return parsed
+
+
+def _check_values(value: object, levels: int) -> None:
+    """Python's parser takes these, but an engine fails on them, and that would be tried on one pod after another."""
+    if isinstance(value, dict | list):
+        if not levels:
+            raise RefusedError(400, "invalid_json", f"The JSON is nested deeper than {MAX_JSON_DEPTH} levels.")
+        for each in [*value, *value.values()] if isinstance(value, dict) else value:
+            _check_values(each, levels - 1)
+    elif isinstance(value, float) and not math.isfinite(value):
+        raise RefusedError(400, "invalid_json", "The JSON holds NaN or an infinite number.")
+    elif isinstance(value, str) and not value.isascii() and _SURROGATE.search(value):
+        raise RefusedError(400, "invalid_json", "The JSON holds half of a surrogate pair.")
 
 
 def read_speech(fields: Json, text_field: str) -> Speech:
@@ -82,10 +99,6 @@ def read_speech(fields: Json, text_field: str) -> Speech:
     own = fields.get(text_field)
     text = own if own and isinstance(own, str) else options.input
     require_short(len(text))
-    try:
-        text.encode()
-    except UnicodeEncodeError:
-        raise RefusedError(400, "invalid_value", "The text holds half of a surrogate pair.", param="input") from None
     return Speech(text, options)
 
 

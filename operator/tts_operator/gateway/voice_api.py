@@ -3,8 +3,7 @@
 import asyncio
 import re
 from collections.abc import Callable
-from email import policy
-from email.parser import BytesParser
+from email import message_from_string
 from typing import NamedTuple
 from urllib.parse import parse_qsl
 from urllib.parse import quote as in_url
@@ -21,10 +20,11 @@ from tts_operator.gateway.attempts import refusal, require_ok
 from tts_operator.gateway.call import ANONYMOUS, Call
 from tts_operator.gateway.directory import Backend
 from tts_operator.gateway.responses import encode, send_json
-from tts_operator.gateway.voices import FRESH_SECONDS, NAME, PATH, Voices, is_private, prefix_of
+from tts_operator.gateway.voices import FRESH_SECONDS, PATH, Voices, is_private, prefix_of
 
 MAX_NAME = 100
 _MAX_FIELDS = 16
+_MAX_FIELD_HEADER_BYTES = 2048
 
 
 class _Field(NamedTuple):
@@ -58,7 +58,7 @@ async def list_voices(call: Call, voices: Voices) -> web.StreamResponse:
 
 
 async def upload_voice(call: Call, voices: Voices) -> web.StreamResponse:
-    # In a thread, as ten megabytes take the parser long enough to be heard in every stream.
+    # In a thread, as megabytes of escapes take long enough to decode to be heard in every stream.
     form = await asyncio.to_thread(_read_form, call.request.headers.get("Content-Type", ""), await call.body())
     model = form.pop("model", _Field(b"")).value.decode(errors="replace")
     pods = _pods(call, call.request.query.get("model", model))
@@ -89,7 +89,8 @@ async def delete_voice(call: Call, voices: Voices, name: str) -> web.StreamRespo
     stored = prefix_of(call.caller) + _checked(name)
     listings = await voices.listings(pods, 0)
     holders = [pod for pod, listing in zip(pods, listings, strict=True) if stored.lower() in listing.names]
-    if not holders and any(name.lower() in listing.names for listing in listings):
+    declared = any(stored.lower() == it.lower() for pod in pods for it in pod.revision.voices)
+    if declared or (not holders and any(name.lower() in listing.names for listing in listings)):
         raise RefusedError(403, "voice_not_yours", f"The voice {quote(name)} belongs to the model.")
     if not holders:
         raise RefusedError(404, "voice_not_found", f"This client has no voice {quote(name)}.")
@@ -105,30 +106,36 @@ def _pods(call: Call, model: str | None) -> list[Backend]:
 
 
 def _checked(name: str) -> str:
-    if len(name) <= MAX_NAME and re.fullmatch(NAME, name) and not name.startswith("_"):
+    if len(name) <= MAX_NAME and re.fullmatch(r"[^\W_][-\w. ]*", name):
         return name
     rule = f"1 to {MAX_NAME} letters, digits, spaces, dots, dashes and underscores, from a letter or digit on"
     raise RefusedError(400, "invalid_value", f"A voice's name is {rule}.", param="name")
 
 
 def _read_form(content_type: str, body: bytes) -> dict[str, _Field]:
-    header = f"Content-Type: {content_type}\r\n\r\n".encode(errors="replace")
-    parser = BytesParser(policy=policy.HTTP)
-    kind = parser.parsebytes(header)
-    if kind.get_content_type() == "application/x-www-form-urlencoded" and body.count(b"&") < _MAX_FIELDS:
-        return {key: _Field(value.encode()) for key, value in parse_qsl(body.decode(errors="replace"))}
-    boundary = (kind.get_boundary() or "").encode(errors="replace")
-    if not (kind.get_content_type() == "multipart/form-data" and boundary and body.count(boundary) <= _MAX_FIELDS):
-        raise RefusedError(400, "invalid_request", f"Send the voice as a form of at most {_MAX_FIELDS} fields.")
-    form = {}
-    for part in parser.parsebytes(header + body).iter_parts():
-        name, value = part.get_param("name", header="content-disposition"), part.get_payload(decode=True)
-        labels = [str(name), part.get_filename() or "", part.get_content_type()]
-        if not (isinstance(name, str) and isinstance(value, bytes) and all(it.isprintable() for it in labels)):
-            raise RefusedError(400, "invalid_request", "A field of the form has no usable name, file name or type.")
-        given = part.get_content_type() if "content-type" in part else "application/octet-stream"
-        form[name] = _Field(value, part.get_filename(), given)
-    return form
+    try:
+        kind = message_from_string(f"Content-Type: {content_type}")
+        if kind.get_content_type() == "application/x-www-form-urlencoded":
+            pairs = parse_qsl(body.decode(errors="replace"), max_num_fields=_MAX_FIELDS)
+            return {key: _Field(value.encode()) for key, value in pairs}
+        if kind.get_content_type() == "multipart/form-data" and (boundary := kind.get_boundary()):
+            # The email parser would make an object of each line of the audio, and takes a form that was cut short.
+            _, *parts, end = (b"\r\n" + body).split(f"\r\n--{boundary}".encode(), _MAX_FIELDS + 1)
+            if end.startswith(b"--"):
+                return dict(map(_read_field, parts))
+    except (ValueError, TypeError):
+        pass
+    raise RefusedError(400, "invalid_request", f"Send the voice as a whole form of at most {_MAX_FIELDS} fields.")
+
+
+def _read_field(part: bytes) -> tuple[str, _Field]:
+    end = part.index(b"\r\n\r\n", 0, _MAX_FIELD_HEADER_BYTES)
+    head = message_from_string(part[:end].decode(errors="replace").lstrip())
+    name, filename = head.get_param("name", header="content-disposition"), head.get_filename()
+    kind = head.get_content_type() if "content-type" in head else "application/octet-stream"
+    if not (isinstance(name, str) and f"{name}{filename}{kind}".isprintable()):
+        raise RefusedError(400, "invalid_request", "A field of the form has no usable name, file name or type.")
+    return name, _Field(part[end + 4 :], filename, kind)
 
 
 async def _on_every_pod(

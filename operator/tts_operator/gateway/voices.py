@@ -7,7 +7,9 @@ voice, or one of the deployment's own, in a request that changes it. Nothing is 
 import asyncio
 import re
 import time
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
+from functools import partial
 from weakref import WeakKeyDictionary
 
 import aiohttp
@@ -26,8 +28,10 @@ FRESH_SECONDS = 1.0
 _REFRESH_SECONDS = 10
 _LISTING_TIMEOUT = aiohttp.ClientTimeout(total=2)
 _PRIVATE = re.compile(r"\s*_client_", re.IGNORECASE)
-NAME = r"[\w][-\w. ]*"
-_IN_A_MESSAGE = re.compile(f"(, )?_client_{NAME}", re.IGNORECASE)
+_IN_A_MESSAGE = re.compile(r"""(, )?_client_[^,'"]*""", re.IGNORECASE)
+
+FindVoice = Callable[[], Awaitable[frozenset[str] | None]]
+"""Names a request's voice as the engines know it. Gives the pods that have it, if some do not."""
 
 
 def prefix_of(client: ClientRoute) -> str:
@@ -60,13 +64,15 @@ class Voices:
         self._gateway = gateway
         self._listings: WeakKeyDictionary[Backend, Listing] = WeakKeyDictionary()
 
-    async def rewrite(self, call: Call, fields: Json) -> frozenset[str] | None:
-        """Names the voice as the engines know it. Gives the pods that have it, if some do not."""
+    def finder(self, call: Call, fields: Json) -> FindVoice:
         name = take_voice(fields)
+        if name is not None and is_private(name):
+            raise RefusedError(404, "voice_not_found", f"The voice {quote(name)} does not exist.", param="voice")
+        return partial(self._find, call, fields, name)
+
+    async def _find(self, call: Call, fields: Json, name: str | None) -> frozenset[str] | None:
         if name is None:
             return None
-        if is_private(name):
-            raise RefusedError(404, "voice_not_found", f"The voice {quote(name)} does not exist.", param="voice")
         directory = self._gateway.directory
         fields["voice"] = name = directory.routes.aliases.voices.get(name, name)
         shared, own = name.lower(), (prefix_of(call.caller) + name).lower()
@@ -101,7 +107,9 @@ class Voices:
         """A pod that does not answer keeps its last listing."""
         session, headers = self._gateway.session, self._gateway.directory.credentials(pod)
         try:
-            async with session.get(pod.url + PATH, headers=headers, timeout=_LISTING_TIMEOUT) as reply:
+            async with session.get(
+                pod.url + PATH, headers=headers, timeout=_LISTING_TIMEOUT, allow_redirects=False
+            ) as reply:
                 body = await reply.json()
             uploads = [it for it in body.get("uploaded_voices", []) if isinstance(it["name"], str)]
             names = {name.lower(): name for name in [*(it["name"] for it in uploads), *body["voices"]]}

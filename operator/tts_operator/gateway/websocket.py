@@ -5,6 +5,7 @@ silent session holds no capacity and keeps no pod from draining, and each senten
 """
 
 import asyncio
+import logging
 import time
 from contextlib import suppress
 from functools import partial
@@ -14,9 +15,10 @@ from aiohttp import web
 
 from tts_operator.api.base import Json
 from tts_operator.api.wording import quote
-from tts_operator.canary.client.events import error_text, parse_json
+from tts_operator.canary.client.events import parse_json
 from tts_operator.errors import CallerLeftError, EngineFaultError, RefusedError
-from tts_operator.gateway.attempts import Attempt, Job, speak
+from tts_operator.gateway.attempts import Attempt, Job, engine_said, speak
+from tts_operator.gateway.audio import Playback
 from tts_operator.gateway.call import Call
 from tts_operator.gateway.relay import decoded
 from tts_operator.gateway.responses import error_object
@@ -32,11 +34,14 @@ _MAX_AUDIO_MESSAGE_BYTES = 2**26
 _MESSAGE_OVERHEAD = 128  # So that a flood of empty messages counts too.
 _CLOSE_AT_ONCE = aiohttp.ClientWSTimeout(ws_close=0.01)
 
+# It warns with the subprotocols that a caller offers, and browsers put their key in those.
+logging.getLogger("aiohttp.websocket").setLevel(logging.ERROR)
+
 
 async def open_session(call: Call, voices: Voices) -> web.StreamResponse:
     call.transport = "websocket"
     socket = web.WebSocketResponse(compress=False, max_msg_size=MAX_MESSAGE_BYTES, timeout=1)
-    if not socket.can_prepare(call.request):
+    if not (call.request.headers.get("Sec-WebSocket-Key", "").isascii() and socket.can_prepare(call.request)):
         raise RefusedError(400, "invalid_request", f"{PATH} takes only a WebSocket.")
     await socket.prepare(call.request)
     call.code = 0  # Each utterance is counted, and not the session.
@@ -49,7 +54,7 @@ async def open_session(call: Call, voices: Voices) -> web.StreamResponse:
 class _Session:
     def __init__(self, call: Call, voices: Voices, socket: web.WebSocketResponse) -> None:
         self._call, self._voices, self._socket = call, voices, socket
-        self._inbox: asyncio.Queue[tuple[str | bytes, float]] = asyncio.Queue()
+        self._inbox: asyncio.Queue[str | bytes] = asyncio.Queue()
         self._unread = 0
         self._config: Json | None = None
         self._config_size = 0
@@ -59,23 +64,28 @@ class _Session:
         self._open = False
         self._status = 200
         """Of the open utterance. After a refusal the rest of its text is dropped."""
+        self._playback, self._seconds = Playback(), 0.0
+        """Of sentences that follow each other with no wait for the caller's text."""
 
     async def run(self) -> None:
         """Reading goes on during speech, to answer pings and to notice a caller who leaves."""
         tasks = [asyncio.create_task(self._read()), asyncio.create_task(self._answer())]
+        refusal = None
         try:
             done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+            done.pop().result()
+        except RefusedError as error:
+            refusal = error
+        except ConnectionError:  # In answering a ping.
+            raise CallerLeftError from None
         finally:
             for task in tasks:
                 task.cancel()
             await asyncio.gather(*tasks, return_exceptions=True)
-            if self._open:
-                self._call.count(499)
-        try:
-            done.pop().result()
-        except RefusedError as error:
-            self._call.count(error.status)
-            await self._send_error(error)
+            if refusal or self._open:
+                self._call.count(refusal.status if refusal else 499)
+        if refusal:
+            await self._send_error(refusal)
 
     async def _read(self) -> None:
         async for frame in self._socket:
@@ -84,13 +94,14 @@ class _Session:
             self._unread += len(frame.data) + _MESSAGE_OVERHEAD
             self._call.require_small(self._unread)
             self._call.hold(len(frame.data) + _MESSAGE_OVERHEAD)
-            self._inbox.put_nowait((frame.data, time.monotonic()))
+            self._inbox.put_nowait(frame.data)
 
     async def _answer(self) -> None:
         while True:
-            data, arrived = await self._next()
+            data = await self._next()
+            self._call.authenticate()  # A session may outlive its key.
             try:
-                if not await self._handle(parse_object(data), len(data), arrived):
+                if not await self._handle(parse_object(data), len(data)):
                     return
             except RefusedError as error:
                 if self._config is None:
@@ -98,19 +109,21 @@ class _Session:
                 await self._send_error(error)
             await asyncio.sleep(0)  # A full inbox never waits, and would hold up every other stream.
 
-    async def _next(self) -> tuple[str | bytes, float]:
+    async def _next(self) -> str | bytes:
+        if self._inbox.empty() or not self._sentence:
+            self._playback, self._seconds = Playback(), 0
         idle = self._call.gateway.idle_seconds
         limit = min(idle, _CONFIG_SECONDS) if self._config is None else idle
         try:
             async with asyncio.timeout(limit):
-                data, arrived = await self._inbox.get()
+                data = await self._inbox.get()
         except TimeoutError:
             raise RefusedError(408, "idle_timeout", f"No message came for {limit} s.") from None
         self._unread -= len(data) + _MESSAGE_OVERHEAD
         self._call.try_to_hold(-len(data) - _MESSAGE_OVERHEAD)
-        return data, arrived
+        return data
 
-    async def _handle(self, message: Json, size: int, arrived: float) -> bool:
+    async def _handle(self, message: Json, size: int) -> bool:
         """Whether the session goes on."""
         match message.get("type"):
             case "session.config":
@@ -121,9 +134,9 @@ class _Session:
                 if not isinstance(text := message.get("text", ""), str):
                     raise RefusedError(400, "invalid_value", "input.text needs a string in text.", param="text")
                 self._open |= bool(text)
-                await self._say(text, arrived)
+                await self._say(text)
             case "input.done":
-                await self._say(None, arrived)
+                await self._say(None)
                 done = {"utterance_index": self._utterance, "total_sentences": self._sentence}
                 self._call.count(self._status)
                 self._utterance, self._sentence, self._open, self._status = self._utterance + 1, 0, False, 200
@@ -147,13 +160,13 @@ class _Session:
         call.model, call.revision = model.name, ""
         self._config, self._config_size, self._sentences, self._voice = config, size, sentences, voice
 
-    async def _say(self, text: str | None, arrived: float) -> None:
+    async def _say(self, text: str | None) -> None:
         """None ends the utterance."""
         try:
             if self._status == 200:
                 require_short(len(self._sentences.rest) + len(text or ""))
                 for sentence in self._sentences.end() if text is None else self._sentences.add(text):
-                    await self._speak(sentence, arrived)
+                    await self._speak(sentence)
         except RefusedError as error:
             self._status = error.status
             self._sentences.end()
@@ -162,20 +175,22 @@ class _Session:
             self._status = 502
             self._sentences.end()
 
-    async def _speak(self, sentence: str, arrived: float) -> None:
-        config = (self._config or {}) | {"voice": self._voice}
-        only = await self._voices.rewrite(self._call, config)
+    async def _speak(self, sentence: str) -> None:
+        call, config = self._call, (self._config or {}) | {"voice": self._voice}
+        call.model = call.gateway.directory.model_for(call.caller, config.get("model") or call.model).name
         job = Job(
-            call=self._call,
+            call=call,
             speech=read_speech(config | {"input": sentence}, "input"),
             stream=bool(config.get("stream_audio")),
-            asked=arrived,
-            only=only,
+            asked=time.monotonic(),
+            find_voice=self._voices.finder(call, config),
             characters=len(sentence),
             resumed=self._sentence > 0,
+            playback=self._playback,
+            seconds_before=self._seconds,
         )
         position = {"utterance_index": self._utterance, "sentence_index": self._sentence}
-        relay = _Sentence(self._call, self._socket, position)
+        relay = _Sentence(call, self._socket, position)
         try:
             await speak(job, partial(relay.try_on, config, sentence))
         except EngineFaultError as error:
@@ -185,6 +200,7 @@ class _Session:
             raise
         finally:
             self._sentence += relay.begun
+            self._seconds += relay.seconds
 
     async def _send_error(self, error: RefusedError, **more: object) -> None:
         """As the engine writes one, with OpenAI's error object beside it."""
@@ -207,6 +223,7 @@ class _Sentence:
         self._call, self._socket, self._position = call, socket, position
         self.begun = False
         self.sent = 0
+        self.seconds = 0.0
 
     async def try_on(self, config: Json, text: str, attempt: Attempt) -> None:
         try:
@@ -244,9 +261,9 @@ class _Sentence:
             elif kind == "audio.done":
                 listener.finish()
             elif kind == "error" and not (start or attempt.begun):
-                raise RefusedError(400, "invalid_request", error_text(message))
+                raise RefusedError(400, "invalid_request", engine_said(message))
             elif kind == "error":
-                said = error_text(message)
+                said = engine_said(message)
                 raise EngineFaultError("engine_error", "it reported an error", said=said, may_be_callers=True)
             else:
                 continue
@@ -259,5 +276,6 @@ class _Sentence:
                 await attempt.deliver(self._socket.send_json, message | self._position)
             self.begun, self.sent = True, listener.size
             if kind == "audio.done":
+                self.seconds = listener.seconds
                 return
         raise EngineFaultError("disconnected", "its WebSocket closed")

@@ -58,8 +58,8 @@ def audio_in(event: Json, field: str) -> bytes:
         raise StreamError(f"a message has no base64 in {field!r}") from error
 
 
-def error_text(error: Any) -> str:
+def error_text(error: Any, longest: int = 300) -> str:
     """The message in any of the shapes that errors come in."""
     while isinstance(error, dict) and (inner := error.get("error") or error.get("message") or error.get("detail")):
         error = inner
-    return str(error).encode(errors="replace").decode()[:300]
+    return str(error).encode(errors="replace").decode()[:longest]
