@@ -32,6 +32,7 @@ APT = {
     "conntrack": "conntrack",
     "containerd": "containerd",
     "ctr": "containerd",
+    "haproxy": "haproxy",  # Unpacked, it would lack its libraries. Debian's configuration listens on no port.
     "host-local": "containernetworking-plugins",
     "ip": "iproute2",
     "iptables": "iptables",
