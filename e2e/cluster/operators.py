@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from e2e import lab
+from e2e.cluster.subject import kill_container
 from e2e.lab.cluster import NAMESPACE, RELEASE
 from e2e.lab.paths import CHART
 from tts_operator.api.base import Json
@@ -29,8 +30,7 @@ def kill_leader(cluster: lab.Lab) -> None:
         return next((pod for pod in operator_pods(cluster) if pod["metadata"]["name"] == name), None)
 
     pod = lab.wait_until(running_leader, "a leader")
-    container = pod["status"]["containerStatuses"][0]["containerID"].partition("://")[2]
-    cluster.node(pod["spec"]["nodeName"]).run("ctr", "--namespace=k8s.io", "task", "kill", "--signal=KILL", container)
+    kill_container(cluster, pod, "operator")
     cluster.kubectl(f"--namespace={NAMESPACE}", "delete", "pod", pod["metadata"]["name"], "--force")
 
 

@@ -159,6 +159,12 @@ def container_status(pod: Json, name: str = "engine") -> Json:
     return next((it for it in pod["status"].get("containerStatuses", []) if it["name"] == name), {})
 
 
+def kill_container(cluster: lab.Lab, pod: Json, name: str) -> None:
+    """SIGKILL, through the node's runtime."""
+    container = container_status(pod, name)["containerID"].partition("://")[2]
+    cluster.node(pod["spec"]["nodeName"]).run("ctr", "--namespace=k8s.io", "task", "kill", "--signal=KILL", container)
+
+
 def restarts(pods: list[Json]) -> dict[str, int]:
     return {pod["metadata"]["name"]: container_status(pod)["restartCount"] for pod in pods}
 

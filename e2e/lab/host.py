@@ -6,8 +6,8 @@ import shlex
 import shutil
 import signal
 import subprocess
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -113,6 +113,19 @@ class Host:
         old = pid_file.read_text()
         self.run("bash", "-c", f"kill -KILL {int(old)}")
         wait_until(lambda: pid_file.read_text() not in (old, ""), f"{program} to start again")
+
+    @contextmanager
+    def service_stopped(self, program: str) -> Iterator[None]:
+        """init.sh starts again whatever ends, so a process that does nothing takes the program's place."""
+        script = self.folder / f"{program}.sh"
+        command = script.read_text()
+        try:
+            script.write_text("exec sleep infinity\n")
+            self.restart_service(program)
+            yield
+        finally:
+            script.write_text(command)
+            self.restart_service(program)
 
     def _runs_init(self) -> bool:
         """Until `unshare` has handed over to the script, the namespaces are only half set up."""

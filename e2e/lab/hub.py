@@ -2,7 +2,8 @@
 
 import subprocess
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -82,6 +83,14 @@ class ControlPlane(Cluster):
         """Kill the API server, which cuts every watch, and return when its successor is ready."""
         self.hub.restart_service("kube-apiserver")
         self._wait_for_api()
+
+    @contextmanager
+    def api_server_stopped(self) -> Iterator[None]:
+        try:
+            with self.hub.service_stopped("kube-apiserver"):
+                yield
+        finally:
+            self._wait_for_api()
 
     def _start_etcd(self) -> None:
         data = self.hub.folder / "etcd"
