@@ -39,8 +39,10 @@ crds:
   # Turn off where another release, or an administrator, owns the CRD.
   install: true
 rbac:
-  # Add TTSDeployments to the built-in view, edit and admin roles.
+  # Add TTSDeployments and TTSGateways to the built-in view, edit and admin roles.
   aggregate: true
+  # Grant the operator what TTSGateways need, Deployments and Roles among it. Without that it ignores them.
+  gateways: true
 
 monitoring:
   # These two need the Prometheus Operator's CRDs.

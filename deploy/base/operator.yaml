@@ -37,10 +37,10 @@ metadata:
     app.kubernetes.io/version: "0.1.0"
 rules:
   - apiGroups: [tts-operator.io]
-    resources: [ttsdeployments, ttsgateways]
+    resources: [ttsdeployments]
     verbs: [get, list, watch]
   - apiGroups: [tts-operator.io]
-    resources: [ttsdeployments/status, ttsgateways/status]
+    resources: [ttsdeployments/status]
     verbs: [update]
   - apiGroups: [""]
     resources: [configmaps, services]
@@ -73,7 +73,12 @@ rules:
   - apiGroups: [""]
     resources: [events]
     verbs: [list, create]
-  # The rest of a TTSGateway's objects.
+  - apiGroups: [tts-operator.io]
+    resources: [ttsgateways]
+    verbs: [get, list, watch]
+  - apiGroups: [tts-operator.io]
+    resources: [ttsgateways/status]
+    verbs: [update]
   - apiGroups: [apps]
     resources: [deployments]
     verbs: [get, list, watch, create, patch]

@@ -12,6 +12,7 @@ from e2e.tooling.chart import objects, template
 from tts_operator import __version__
 from tts_operator.api.resources import Resources
 from tts_operator.catalog.load import load_catalog
+from tts_operator.cluster import kinds
 
 DIGEST = "sha256:" + "ab" * 32
 MONITORING = {"monitors": True, "alerts": True, "dashboard": True, "labels": {"release": "metrics"}}
@@ -106,6 +107,19 @@ def test_only_a_cluster_wide_release_reads_nodes(default):
 
     assert on_nodes(default) == [["list"]]
     assert on_nodes(render(watchNamespaces=["a"])) == []
+
+
+def test_the_rights_for_gateways_can_be_left_out_and_are_there_when_the_value_is_unset(default):
+    def nouns(rendered):
+        roles = [it for it in of_kind(rendered, "ClusterRole") if it["metadata"]["name"] in bound_roles(rendered)]
+        return {noun for role in roles for rule in role["rules"] for noun in rule["resources"]}
+
+    watched = {kind.plural for kind in (kinds.GATEWAY, *kinds.GATEWAY_ONLY)}
+    assert nouns(default) - nouns(render(rbac={"gateways": False})) == watched | {
+        "ttsgateways/status",
+        "endpointslices",
+    }
+    assert nouns(render(rbac={"gateways": None})) == nouns(default)
 
 
 def test_two_releases_of_one_name_share_no_object():

@@ -1,11 +1,17 @@
 """Argo CD's script and Flux's rules, on statuses from the lab: `python -m e2e.tooling.record_statuses`."""
 
 import json
+from datetime import UTC, datetime
 
 import pytest
 
 from e2e.tooling.health import argo_health, kstatus, rightful_health
 from e2e.tooling.record_statuses import RECORDING
+from tts_operator.api.gateway_spec import GatewayStatus
+from tts_operator.render.owner import Owner
+from tts_operator.rollout.children import Deployment
+from tts_operator.rollout.gateway_status import GatewaySnapshot, gateway_status
+from tts_operator.rollout.revision_pods import NO_PODS
 
 RECORDED = [json.loads(line) for line in RECORDING.read_text().splitlines()]
 
@@ -36,3 +42,25 @@ def test_argo_cd_shows_what_the_canary_heard():
 
 def test_a_resource_without_status_is_not_healthy_to_argo_cd():
     assert argo_health({"metadata": {"generation": 1}})["status"] == "Progressing"
+
+
+@pytest.mark.parametrize(
+    ("wanted", "problems", "health"),
+    [(0, [], ("Healthy", "Current")), (2, [], ("Progressing", "InProgress")), (0, ["bad"], ("Degraded", "Failed"))],
+)
+def test_both_tools_judge_a_gateway_rightly(wanted, problems, health):
+    seen = GatewaySnapshot(
+        now=datetime.now(UTC),
+        owner=Owner("speech"),
+        generation=1,
+        status=GatewayStatus(),
+        problems=problems,
+        warnings=[],
+        routing=None,
+        failed_write=None,
+        deployment=Deployment(wanted=wanted, running=0, updated=0, up_to_date=True, timed_out=False),
+        pods=NO_PODS,
+        last_events={},
+    )
+    resource = {"metadata": {"generation": 1}, "status": gateway_status(seen).to_json()}
+    assert (argo_health(resource)["status"], kstatus(resource)) == health

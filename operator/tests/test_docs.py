@@ -6,6 +6,7 @@ import yaml
 
 from tts_operator.api.status import Reason
 from tts_operator.catalog.load import load_catalog
+from tts_operator.render.gateway_checks import validate_gateway
 from tts_operator.render.validate import validate
 from tts_operator.resolve.result import Images
 
@@ -23,6 +24,9 @@ def test_every_manifest_is_valid():
     assert [
         (page.name, problem) for page, it in manifests for problem in validate(it, catalog, Images()).problems
     ] == []
+    documents = [it for _, block in blocks for it in yaml.safe_load_all(block)]
+    gateways = [it for it in documents if it.get("kind") == "TTSGateway"]
+    assert [problem for it in gateways for problem in validate_gateway(it)[1].problems] == []
 
 
 def anchors(page):

@@ -18,10 +18,10 @@ metadata:
   labels: {{- include "tts-operator.labels" $ | nindent 4 }}
 rules:
   - apiGroups: [tts-operator.io]
-    resources: [ttsdeployments, ttsgateways]
+    resources: [ttsdeployments]
     verbs: [get, list, watch]
   - apiGroups: [tts-operator.io]
-    resources: [ttsdeployments/status, ttsgateways/status]
+    resources: [ttsdeployments/status]
     verbs: [update]
   - apiGroups: [""]
     resources: [configmaps, services]
@@ -54,7 +54,14 @@ rules:
   - apiGroups: [""]
     resources: [events]
     verbs: [list, create]
-  # The rest of a TTSGateway's objects.
+  {{- /* `helm upgrade --reuse-values` from a chart without this value leaves it unset. */}}
+  {{- if ne (toString $.Values.rbac.gateways) "false" }}
+  - apiGroups: [tts-operator.io]
+    resources: [ttsgateways]
+    verbs: [get, list, watch]
+  - apiGroups: [tts-operator.io]
+    resources: [ttsgateways/status]
+    verbs: [update]
   - apiGroups: [apps]
     resources: [deployments]
     verbs: [get, list, watch, create, patch]
@@ -68,6 +75,7 @@ rules:
   - apiGroups: [discovery.k8s.io]
     resources: [endpointslices]
     verbs: [list, watch]
+  {{- end }}
   {{- if not $namespace }}
   # To say which nodes an unschedulable pod passed over. A Role cannot grant it.
   - apiGroups: [""]

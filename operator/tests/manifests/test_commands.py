@@ -29,6 +29,30 @@ def test_every_example_validates_and_renders():
     assert services >= {"narrator", "split"}
 
 
+def test_a_gateway_is_rendered_with_the_models_beside_it():
+    objects = yaml.load_all(ttsctl("render", "-f", EXAMPLES / "gateway.yaml").stdout, yaml.CSafeLoader)
+    (routes,) = [it["data"]["routes.json"] for it in objects if it["metadata"]["name"] == "speech-gateway-routes"]
+    capacities = {it["name"]: it["revisions"][0]["capacity"] for it in json.loads(routes)["models"]}
+    assert capacities == {"reader": 4, "reader-stereo": 2}
+
+
+@pytest.mark.parametrize(
+    ("name", "beside", "code", "message"),
+    [
+        ("speech", "", 0, ""),
+        ("speech", PIPER, 0, "did you mean narrator?"),
+        ("narrator", PIPER, 2, "metadata.name: a TTSDeployment has it too"),
+    ],
+    ids=["alone", "a misspelt model", "a model's name"],
+)
+def test_a_gateway_is_held_against_the_models_beside_it(name, beside, code, message):
+    spec = {"aliases": {"models": {"tts-1": "narator"}}}
+    gateway = OBJECT | {"kind": "TTSGateway", "metadata": {"name": name}, "spec": spec}
+    result = ttsctl("validate", "-f", "-", text=f"{yaml.safe_dump(gateway)}---\n{beside}")
+    assert (result.exit_code, bool(result.stderr)) == (code, bool(message))
+    assert message in result.stderr
+
+
 def test_render_engine():
     talker, codec = json.loads(ttsctl("render", "--engine", "-f", EXAMPLES / "split.yaml").stdout)
     assert list(talker) == ["role", "platform", "argv", "env", "deployConfig"]
