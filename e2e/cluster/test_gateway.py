@@ -213,3 +213,15 @@ def test_status_names_a_missing_secret_and_children_are_repaired(tts, gateway):
     lab.wait_until(
         lambda: not tts.kubectl("get", kinds, "-l", "app.kubernetes.io/instance=speech", "-oname"), "no child"
     )
+
+
+@pytest.mark.chaos
+def test_a_role_in_the_namespace_is_enough_and_without_the_rights_models_are_still_served(own_lab, tts, gateway):
+    with operators.configured(own_lab, {"watchNamespaces": [tts.namespace]}):
+        gateway.apply(replicas=1)
+        gateway.wait_ready()
+    with operators.configured(own_lab, {"rbac": {"gateways": False}}):
+        tts.apply(faulty(own_lab, "none", canary={"concurrency": 2}))
+        tts.wait_serving()
+        assert gateway.routes().models == []
+    gateway.wait(lambda status: status.models, "the model to be routed")
