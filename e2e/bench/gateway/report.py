@@ -49,7 +49,7 @@ class Report:
             title = f"At {load}% of capacity ({100 * cells[GATEWAY, load].offered:.0f}% as the arrivals fell)"
             self.tables[title] = [_streams_row(cells[contender, load]) for contender in CONTENDERS]
         self.targets += [*_load_targets(cells), *_comparisons(cells)]
-        self._add_health("Good streams", lag, None)
+        self._add_health("Good streams", lag, max(it.core_wait for it in runs))
 
     def add_first_audio(self, measured: FirstAudio) -> None:
         seconds = measured.seconds
@@ -79,18 +79,18 @@ class Report:
         for it in (haproxy, gateway):
             self._add_health(f"{it.program}, {it.streams:,} streams", it.lag, it.core_wait)
 
-    def _add_health(self, run: str, lag: Lag | None, core_wait: float | None) -> None:
+    def _add_health(self, run: str, lag: Lag | None, core_wait: float) -> None:
         row: Row = {
             "Run": run,
             "Lag of engines and callers p99, ms": None if lag is None else 1000 * lag.p99,
             "Worst, ms": None if lag is None else 1000 * lag.worst,
-            "Waiting for a core, %": None if core_wait is None else 100 * core_wait,
+            "Waiting for a core, %": 100 * core_wait,
         }
         title = "Whether the machine kept up"
         self.tables[title] = [*self.tables.pop(title, []), row]
         if lag and not lag.kept_up:
             self.invalid.append(f"{run}: the simulated engines and callers fell behind. Use a quieter machine.")
-        if core_wait and core_wait > _MOST_CORE_WAIT:
+        if core_wait > _MOST_CORE_WAIT:
             self.invalid.append(f"{run}: other programs took the cores. Use a quieter machine.")
 
     def markdown(self) -> str:

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 
 from e2e.bench.gateway.caller import Arrival, Outcome, Traffic, Window
 from e2e.bench.gateway.engine import SECONDS_PER_LETTER, Engine, Pace, fleet
-from e2e.bench.gateway.lag import Lag, watch_lag
-from e2e.bench.gateway.proxies import QUEUE_SECONDS, Program, replicas
+from e2e.bench.gateway.lag import CoreWait, Lag, watch_lag
+from e2e.bench.gateway.proxies import QUEUE_SECONDS, Program, Proxy, replicas
 
 ENGINES, CAPACITY = 3, 16
 _SPEED_ALONE, _SPEED_AT_CAPACITY = 2.5, 1.05
@@ -57,6 +57,7 @@ class Run:
     delivered: float
     """Both as shares of the fleet's capacity."""
     most_streams: int
+    core_wait: float
 
     @property
     def outcomes(self) -> list[Outcome]:
@@ -80,30 +81,31 @@ def _arrivals(load: int, seed: int, until: float) -> list[Arrival]:
     return arrivals
 
 
-async def _set_up(stack: AsyncExitStack, contender: Contender) -> tuple[list[Engine], list[int]]:
+async def _set_up(stack: AsyncExitStack, contender: Contender) -> tuple[list[Engine], list[Proxy]]:
     engines = await stack.enter_async_context(fleet(ENGINES, Pace(_speed, chunk_seconds=0.32)))
     if contender.program is None:
-        return engines, [it.port for it in engines]
+        return engines, []
     proxies = replicas(contender.program, engines, contender.capacity, contender.replicas)
-    return engines, [it.port for it in await stack.enter_async_context(proxies)]
+    return engines, await stack.enter_async_context(proxies)
 
 
 async def _run(
-    contender: Contender, load: int, seed: int, window: Window, engines: list[Engine], ports: list[int]
+    contender: Contender, load: int, seed: int, window: Window, engines: list[Engine], proxies: list[Proxy]
 ) -> Run:
     arrivals = _arrivals(load, seed, window.run_ends)
-    traffic = Traffic(ports, arrivals, window)
+    traffic = Traffic([it.port for it in proxies] or [it.port for it in engines], arrivals, window)
     outcomes = asyncio.create_task(traffic.run())
     await traffic.until(window.opens)
-    before = traffic.audio_seconds()
+    before, waits = traffic.audio_seconds(), [CoreWait(it.process.pid) for it in proxies]
     await traffic.until(window.closes)
     delivered, most_streams = traffic.audio_seconds() - before, max(it.most_streams for it in engines)
+    waited = max((it.share() for it in waits), default=0)
     counted = [it for it in arrivals if window.counts(it)]
     periods: list[list[Outcome]] = [[] for _ in range(round(window.seconds / PERIOD_SECONDS))]
     for arrival, outcome in zip(counted, await outcomes, strict=True):
         periods[int((arrival.at - window.opens) / PERIOD_SECONDS)].append(outcome)
     offered, possible = sum(it.letters for it in counted) * SECONDS_PER_LETTER, FLEET_CAPACITY * window.seconds
-    return Run(contender, load, periods, offered / possible, delivered / possible, most_streams)
+    return Run(contender, load, periods, offered / possible, delivered / possible, most_streams, waited)
 
 
 async def measure(periods: int, seed: int) -> tuple[list[Run], Lag]:
