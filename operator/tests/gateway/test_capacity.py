@@ -107,6 +107,7 @@ async def test_only_checked_pods_of_listed_revisions_are_called(start_gateway, s
     checked.health = 503
     pods = [endpoint(unlisted, revision="r2"), endpoint(checked, ready_url=f"{checked.url}/ready")]
     gateway = await start_gateway(pods, queue={"timeout": "1h"})
+    assert gateway.metric("capacity") == 0, "no probe has been answered yet"
     for ready in range(2):
         checked.health = 503
         await until(lambda: gateway.metric("pods", state="not_ready"), meanwhile=lambda: skip(0.1))

@@ -12,6 +12,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, ValidationError
 
 from tts_operator.api.base import Model
 from tts_operator.api.documents import MAX_BYTES, parse_documents
+from tts_operator.api.fields import seconds
 from tts_operator.api.gateway import ClientLimits, Concurrency, GatewaySettings, Name
 from tts_operator.api.routes import ClientRoute, ModelRoute, RevisionRoute, Routes
 from tts_operator.api.wording import either, explain, field_path, quote
@@ -25,9 +26,18 @@ _ADDRESS = re.compile(r"(?:\[([0-9a-fA-F:.]+)\]|([-\w.]*)):([0-9]{1,5})", re.ASC
 
 
 def _address(text: str) -> Address:
-    if not (found := _ADDRESS.fullmatch(text)) or int(found[3]) > 65535:
+    if not (found := _ADDRESS.fullmatch(text)) or int(found[3]) > 65535 or not _is_host(found[1] or found[2]):
         raise ValueError(f"{quote(text)} is not an address; write one such as 127.0.0.1:8080")
     return found[1] or found[2], int(found[3])
+
+
+def _is_host(name: str) -> bool:
+    """The resolver raises no OSError for a name with an empty or overlong part."""
+    try:
+        name.encode("idna")
+    except UnicodeError:
+        return False
+    return True
 
 
 def _check_address(value: object) -> object:
@@ -39,13 +49,15 @@ def _check_url(text: str) -> str:
     """The engine's root. OpenAI's clients are given it with /v1, so that is taken too."""
     try:
         parts = urlsplit(text)
-        valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+        valid = parts.scheme in ("http", "https") and parts.hostname and _is_host(parts.hostname) and parts.port != 0
     except ValueError:
         valid = False
     if not (valid and text.isascii() and text.isprintable()) or set(text) & set(" ?#"):
         raise ValueError(f"{quote(text)} is not an engine's URL; write one such as http://127.0.0.1:8001")
     if "@" in parts.netloc:
         raise ValueError("the URL holds a user name; put the engine's key in apiKeyFile")
+    if "/v1/audio" in parts.path:
+        raise ValueError(f"the URL names an endpoint; write only the engine's root, {text.rpartition('/v1/audio')[0]}")
     return text.rstrip("/").removesuffix("/v1")
 
 
@@ -142,6 +154,9 @@ def _mistakes(config: GatewayFile, catalog: Catalog) -> Iterator[str]:
                 yield f"models[{index}].backends: the recipe states no capacity; give each backend a maxConcurrency"
         except UnknownVariantError as error:
             yield f"models[{index}].variant: {error}"
+    for name, limit in (("idleTimeout", config.limits.idle_timeout), ("engineTimeout", config.limits.engine_timeout)):
+        if not seconds(limit):
+            yield f"limits.{name}: no request could end in {limit}; give 1s or more"
     for where, values in lists.items():
         yield from (f"{where}: {quote(it)} is given twice; remove one" for it, n in Counter(values).items() if n > 1)
     for alias, name in config.aliases.models.items():

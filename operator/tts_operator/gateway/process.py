@@ -134,7 +134,8 @@ class _Port:
             else:
                 self._socket = socket.create_server(address, family=socket.AF_INET6 if ":" in host else socket.AF_INET)
         except OSError as error:
-            raise CommandError(f"cannot listen on {host}:{port}: {error.strerror}") from None
+            cause = str(error.strerror).partition(" (while")[0]  # Python repeats the address.
+            raise CommandError(f"cannot listen on {host}:{port}: {cause}") from None
         # Connections inherit it. Otherwise the kernel keeps megabytes for each slow reader, and hides how slow it is.
         with suppress(OSError):
             self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NOTSENT_LOWAT, _UNSENT_BYTES)
