@@ -180,13 +180,14 @@ def test_no_caller_hears_a_faulty_pod(gateway, pods, mode):
 
 
 def test_a_stream_that_breaks_cannot_be_taken_for_a_good_one(gateway, pods):
+    """The error follows the first chunk at once. If both reach the gateway together, it has sent nothing: a 502."""
     for pod in pods:
         pod.set_fault("error_in_stream")
     request = SPEECH | {"model": "broken"}
-    with pytest.raises(requests.exceptions.ChunkedEncodingError):
-        gateway.post("speech", json=request | {"stream_format": "audio"})
+    with pytest.raises((requests.exceptions.ChunkedEncodingError, requests.HTTPError), match=r"ended prematurely|502"):
+        gateway.post("speech", json=request | {"stream_format": "audio"}).raise_for_status()
     last = gateway.post("speech", json=request | {"stream_format": "sse"}).text.split("data: ")[-1]
-    assert json.loads(last)["error"]["action"] == "discard"
+    assert json.loads(last)["error"]["code"] == "engine_error"
     messages, audio = gateway.utterance(model="broken", stream_audio=True)
     assert [it["type"] for it in messages] == ["audio.start", "error", "audio.done", "session.done"]
     assert audio and "lost its state" in messages[1]["message"]

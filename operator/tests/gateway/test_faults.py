@@ -109,11 +109,12 @@ async def test_a_runaway_stream_is_ended_and_its_engine_freed(gateway, engine, t
     async def runs_on(turn):
         for _ in range(60):
             await turn.send(SOUND * 4)
-        await turn.go.wait()
+            await until(lambda: len(heard.audio) == turn.sent)
 
     engine.script = runs_on
-    heard = await gateway.say(transport)
-    assert heard.broken and 8 * SECOND < len(heard.audio) <= 13 * SECOND
+    heard, task = gateway.begin(transport)
+    await task
+    assert (heard.broken, len(heard.audio)) == (True, 13 * SECOND)
     await until(lambda: engine.turns[0].cancelled)
     assert gateway.metric("faults_total", fault="runaway") == 1
 

@@ -1,12 +1,18 @@
 """Starting and draining."""
 
 import asyncio
+import errno
+import socket
+from contextlib import ExitStack
 
 import aiohttp
 import pytest
+import uvloop
 
 from tests.gateway.engines import SOUND, pauses
 from tests.gateway.servers import STREAMS, model, until
+from tts_operator.gateway.call import Gateway
+from tts_operator.gateway.process import _Port
 
 
 async def status_of(gateway, url):
@@ -62,3 +68,34 @@ async def test_a_drain_that_is_ended_breaks_its_streams_visibly(start_gateway, e
     await gateway.task
     assert (await task).broken
     await until(lambda: engine.turns[0].cancelled)
+
+
+def test_waiting_connections_are_accepted_together_on_uvloop():
+    async def turns_to_accept(count):
+        port = _Port(None, Gateway(None), ("127.0.0.1", 0))
+        await port.open()
+        with ExitStack() as stack:
+            for _ in range(count):
+                stack.enter_context(socket.create_connection(("127.0.0.1", int(port.address.rpartition(":")[2]))))
+            turns = 0
+            while len(port.server.connections) < count:
+                turns += 1
+                await asyncio.sleep(0)
+            await port.close()
+        return turns
+
+    assert uvloop.run(turns_to_accept(100)) < 50
+
+
+async def test_accepting_goes_on_after_a_shortage_of_descriptors(start_gateway, skip, monkeypatch, caplog):
+    gateway = await start_gateway([])
+
+    def refuses(_):
+        raise OSError(errno.EMFILE, "Too many open files")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(socket.socket, "accept", refuses)
+        listing = asyncio.create_task(status_of(gateway, f"{gateway.url}/v1/models"))
+        await until(lambda: "Cannot accept connections: Too many open files" in caplog.text)
+    skip(1)
+    assert await listing == 200
