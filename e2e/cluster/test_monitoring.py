@@ -12,10 +12,15 @@ import yaml
 
 from e2e import lab
 from e2e.cluster.speech import wait_for_answer
-from e2e.cluster.subject import Subject, faulty
+from e2e.cluster.subject import Subject, faulty, names
+from e2e.cluster.volumes import core_object
+from e2e.speech.client import Client
 from e2e.tooling import queries
+from tts_operator.api import labels
 
 PORT = 9090
+KEY = "sesame"
+SHORT = "The kettle is on the stove, and the table is laid."
 LONG = "We walked along the river until the evening came, and then we turned around and went slowly home. " * 12
 
 
@@ -54,10 +59,22 @@ def stream(url, text):
     return urlopen(Request(f"{url}/v1/audio/speech", body, {"Content-Type": "application/json"}), timeout=60)
 
 
+def gateway(tts):
+    """A TTSGateway before `tts` alone. Its one client has one request at a time, and none may wait."""
+    client = {"name": "app", "keysSecretRef": {"name": "keys"}, "maxConcurrency": 1, "models": [tts.name]}
+    spec = {"replicas": 1, "clients": [client], "queue": {"timeout": "0s"}}
+    metadata = {"name": "speech", "namespace": tts.namespace}
+    return [
+        core_object("Secret", "keys", tts.namespace, stringData={"key": KEY}),
+        {"apiVersion": labels.API_VERSION, "kind": "TTSGateway", "metadata": metadata, "spec": spec},
+    ]
+
+
 def test_every_shipped_query_finds_its_data(own_lab, tts, prometheus):
     bad = Subject(own_lab, tts.namespace, "mute")
     bad.apply(faulty(own_lab, "silence", canary={"concurrency": 2}))
     tts.apply(faulty(own_lab, "none", canary={"concurrency": 2}))
+    own_lab.apply(*gateway(tts))
     tts.wait_serving()
     assert bad.wait_stalled().reason == "CanaryFailed"
     ours = f'resource_namespace="{tts.namespace}"'
@@ -75,13 +92,29 @@ def test_every_shipped_query_finds_its_data(own_lab, tts, prometheus):
             reads(load, 3)
         reads(load, 0)
 
+    reads(f"count(ALERTS{{{ours}}})", 1)
+    reads(f'ALERTS{{{ours}, alertname="TTSStalled", resource_name="mute", reason="CanaryFailed"}}', 1)
+
+    with own_lab.service(tts.namespace, "speech") as url:
+        wait_for_answer(url)
+        api = Client(url, KEY)
+        lab.wait_until(lambda: api.speak(SHORT).status == 200, "speech through the gateway")
+        with api.stream(LONG):
+            assert api.speak(SHORT).status == 429
+        reads(f"tts_gateway_active_requests{{{ours}}}", 0)
+
+        (pod,) = names(tts.pods())
+        tts.kubectl("exec", pod, "--", "sh", "-c", "echo silence > /tmp/fault")
+        assert [api.speak(SHORT).status for _ in range(3)] == [502] * 3
+        tts.kubectl("exec", pod, "--", "rm", "/tmp/fault")
+        reads(f'ALERTS{{{ours}, alertname="TTSGatewayAudioFaults", resource_name="speech", model="{tts.name}"}}', 1)
+
         variables = {"$namespace": tts.namespace, "$name": ".+", "$__rate_interval": "1m"}
         blank = queries.dashboard_queries()
         for name, value in variables.items():
             blank = [query.replace(name, value) for query in blank]
         for _ in range(20):
-            with stream(url, "The kettle is on the stove, and the table is laid.") as response:
-                response.read()
+            assert api.speak(SHORT, stream_format="audio").status == 200
             if not (blank := [query for query in blank if not prometheus(query)]):
                 break
         assert blank == []
@@ -91,8 +124,7 @@ def test_every_shipped_query_finds_its_data(own_lab, tts, prometheus):
     }
     # That one tells releases of the real engine apart, and is tested on it.
     assert [name for name in read_by_alerts if not prometheus(name)] == ["vllm_omni:stage_gen_time_s_count"]
-    reads(f"count(ALERTS{{{ours}}})", 1)
-    reads(f'ALERTS{{{ours}, alertname="TTSStalled", resource_name="mute", reason="CanaryFailed"}}', 1)
+    reads(f'up{{job="tts-gateway", {ours}, resource_name="speech"}}', 1)
 
     tts.kubectl("delete", "tts", "--all")
     reads(f'absent({{job="tts-operator", {ours}}})', 1)

@@ -205,3 +205,161 @@ tests:
         eval_time: 65m
         exp_samples:
           - {labels: '{alertname="TTSOperatorErrors"}', value: 1}
+
+  - name: a gateway that loses every replica pages; one that loses some, or was never scraped, does not
+    interval: 1m
+    input_series:
+      - *leader
+      - series: 'up{resource_namespace="n", resource_name="lost", job="tts-gateway", pod="a"}'
+        values: 1x4 0x20
+      - series: 'up{resource_namespace="n", resource_name="half", job="tts-gateway", pod="b"}'
+        values: 1x4 0x20
+      - series: 'up{resource_namespace="n", resource_name="half", job="tts-gateway", pod="c"}'
+        values: 1x25
+      - series: 'up{resource_namespace="n", resource_name="unseen", job="tts-gateway", pod="d"}'
+        values: 0x25
+    promql_expr_test:
+      - expr: &at_gateways 'count by (alertname, resource_name, model, client) (ALERTS{alertstate="firing"})'
+        eval_time: 9m
+        exp_samples: []
+      - expr: *at_gateways
+        eval_time: 11m
+        exp_samples:
+          - {labels: '{alertname="TTSGatewayDown", resource_name="lost"}', value: 1}
+
+  - name: failed callers page, also among refusals and with no success; a burst and callers' mistakes do not
+    interval: 1m
+    input_series:
+      - *leader
+      - series: 'tts_gateway_requests_total{resource_namespace="n", resource_name="g", model="failing", transport="stream", code="200"}'
+        values: 0+90x30
+      - series: 'tts_gateway_requests_total{resource_namespace="n", resource_name="g", model="failing", transport="stream", code="502"}'
+        values: _ 1+10x30
+      - series: 'tts_gateway_requests_total{resource_namespace="n", resource_name="g", model="failing", transport="stream", code="429"}'
+        values: 0+900x30
+      - series: 'tts_gateway_requests_total{resource_namespace="n", resource_name="g", model="failing", transport="other", code="200"}'
+        values: 0+900x30
+      - series: 'tts_gateway_requests_total{resource_namespace="n", resource_name="g", model="podless", transport="stream", code="503"}'
+        values: _ 1+1x30
+      - series: 'tts_gateway_requests_total{resource_namespace="n", resource_name="g", model="burst", transport="stream", code="200"}'
+        values: 0+90x30
+      - series: 'tts_gateway_requests_total{resource_namespace="n", resource_name="g", model="burst", transport="stream", code="502"}'
+        values: 0x8 200x20
+      - series: 'tts_gateway_requests_total{resource_namespace="n", resource_name="g", model="misused", transport="stream", code="200"}'
+        values: 0+90x30
+      - series: 'tts_gateway_requests_total{resource_namespace="n", resource_name="g", model="misused", transport="stream", code="400"}'
+        values: 0+90x30
+      - series: 'tts_gateway_requests_total{resource_namespace="n", resource_name="g", model="misused", transport="stream", code="499"}'
+        values: 0+90x30
+      - series: 'tts_gateway_requests_total{resource_namespace="n", resource_name="g", model="misused", transport="stream", code="502"}'
+        values: 0+2x30
+    promql_expr_test:
+      - expr: *at_gateways
+        eval_time: 9m
+        exp_samples: []
+      - expr: *at_gateways
+        eval_time: 15m
+        exp_samples:
+          - {labels: '{alertname="TTSGatewayRequestsFailing", resource_name="g", model="failing"}', value: 1}
+          - {labels: '{alertname="TTSGatewayRequestsFailing", resource_name="g", model="podless"}', value: 1}
+
+  - name: a full model warns; a client at its own limits and a few refusals do not
+    interval: 1m
+    input_series:
+      - *leader
+      - series: 'tts_gateway_refusals_total{resource_namespace="n", resource_name="g", model="full", reason="capacity"}'
+        values: _ 1+4x30
+      - series: 'tts_gateway_refusals_total{resource_namespace="n", resource_name="g", model="full", reason="queue_full"}'
+        values: _ 1+4x30
+      - series: 'tts_gateway_queue_seconds_count{resource_namespace="n", resource_name="g", model="full"}'
+        values: 0+100x30
+      - series: 'tts_gateway_refusals_total{resource_namespace="n", resource_name="g", model="limited", reason="client_concurrency"}'
+        values: 0+50x30
+      - series: 'tts_gateway_refusals_total{resource_namespace="n", resource_name="g", model="limited", reason="client_characters"}'
+        values: 0+40x30
+      - series: 'tts_gateway_refusals_total{resource_namespace="n", resource_name="g", model="limited", reason="capacity"}'
+        values: 0+2x30
+      - series: 'tts_gateway_queue_seconds_count{resource_namespace="n", resource_name="g", model="limited"}'
+        values: 0+100x30
+    promql_expr_test:
+      - expr: *at_gateways
+        eval_time: 9m
+        exp_samples: []
+      - expr: *at_gateways
+        eval_time: 15m
+        exp_samples:
+          - {labels: '{alertname="TTSGatewayAtCapacity", resource_name="g", model="full"}', value: 1}
+
+  - name: audio faults warn, also as the first of their series; one fault, old ones and a killed pod do not
+    interval: 1m
+    input_series:
+      - *leader
+      - series: 'tts_gateway_faults_total{resource_namespace="n", resource_name="g", model="new", client="a", fault="silence"}'
+        values: _x45 1x45
+      - series: 'tts_gateway_faults_total{resource_namespace="n", resource_name="g", model="new", client="a", fault="runaway"}'
+        values: _x45 1x45
+      - series: 'tts_gateway_faults_total{resource_namespace="n", resource_name="g", model="new", client="b", fault="runaway"}'
+        values: _x45 1x45
+      - series: 'tts_gateway_faults_total{resource_namespace="n", resource_name="g", model="again", client="a", fault="empty"}'
+        values: 1x44 5x45
+      - series: 'tts_gateway_faults_total{resource_namespace="n", resource_name="g", model="once", client="a", fault="silence"}'
+        values: _x45 1x45
+      - series: 'tts_gateway_faults_total{resource_namespace="n", resource_name="g", model="old", client="a", fault="silence"}'
+        values: 1 50x17 stale _x4 50x66
+      - series: 'tts_gateway_faults_total{resource_namespace="n", resource_name="g", model="killed", client="a", fault="disconnected"}'
+        values: _x45 30x45
+    promql_expr_test:
+      - expr: *at_gateways
+        eval_time: 44m
+        exp_samples: []
+      - expr: *at_gateways
+        eval_time: 50m
+        exp_samples:
+          - {labels: '{alertname="TTSGatewayAudioFaults", resource_name="g", model="new"}', value: 1}
+          - {labels: '{alertname="TTSGatewayAudioFaults", resource_name="g", model="again"}', value: 1}
+      - {expr: *at_gateways, eval_time: 80m, exp_samples: []}
+
+  - name: gaps at the gateway warn if many streams have them
+    interval: 1m
+    input_series:
+      - *leader
+      - series: 'tts_gateway_playback_gap_seconds_bucket{resource_namespace="n", resource_name="g", model="choppy", le="0.25"}'
+        values: 0+80x30
+      - series: 'tts_gateway_playback_gap_seconds_count{resource_namespace="n", resource_name="g", model="choppy"}'
+        values: 0+100x30
+      - series: 'tts_gateway_playback_gap_seconds_bucket{resource_namespace="n", resource_name="g", model="smooth", le="0.25"}'
+        values: 0+95x30
+      - series: 'tts_gateway_playback_gap_seconds_count{resource_namespace="n", resource_name="g", model="smooth"}'
+        values: 0+100x30
+    promql_expr_test:
+      - expr: *at_gateways
+        eval_time: 14m
+        exp_samples: []
+      - expr: *at_gateways
+        eval_time: 20m
+        exp_samples:
+          - {labels: '{alertname="TTSGatewayStreamsStuttering", resource_name="g", model="choppy"}', value: 1}
+
+  - name: replicas that stay apart and a client with no key warn; a restart and a change of keys do not
+    interval: 1m
+    input_series:
+      - *leader
+      - series: 'tts_gateway_peers{resource_namespace="n", resource_name="apart", state="unreachable"}'
+        values: 1x20
+      - series: 'tts_gateway_peers{resource_namespace="n", resource_name="restarted", state="unreachable"}'
+        values: 0x8 1x3 0x9
+      - series: 'tts_gateway_peers{resource_namespace="n", resource_name="restarted", state="joined"}'
+        values: 1x20
+      - series: 'tts_gateway_client_keys{resource_namespace="n", resource_name="g", client="locked-out"}'
+        values: 0x20
+      - series: 'tts_gateway_client_keys{resource_namespace="n", resource_name="g", client="rotated"}'
+        values: 1x8 0x2 2x9
+    promql_expr_test:
+      - expr: *at_gateways
+        eval_time: 4m
+        exp_samples: []
+      - expr: *at_gateways
+        eval_time: 11m
+        exp_samples:
+          - {labels: '{alertname="TTSGatewayReplicasApart", resource_name="apart"}', value: 1}
+          - {labels: '{alertname="TTSGatewayClientHasNoKeys", resource_name="g", client="locked-out"}', value: 1}

@@ -166,16 +166,18 @@ def test_recipes_in_values_load_as_a_catalog_and_restart_the_operator(tmp_path):
 
 def test_monitoring_ships_the_tested_rules_dashboard_and_labelling(default):
     rendered = render(monitoring=MONITORING)
-    added = {item["kind"]: item for item in rendered if item not in default}
-    assert [item["metadata"]["labels"]["release"] for item in added.values()] == ["metrics"] * 4
+    new = [item for item in rendered if item not in default]
+    added = {item["kind"]: item for item in new}
+    assert [item["metadata"]["labels"]["release"] for item in new] == ["metrics"] * 5
     assert added["PrometheusRule"]["spec"] == yaml.safe_load(queries.ALERTS.read_text())
     assert added["ConfigMap"]["data"] == {"tts-operator.json": queries.DASHBOARD.read_text()}
 
     # The lab's Prometheus runs the plain scrape config, so the monitors must say the same.
     jobs = yaml.safe_load(queries.SCRAPE_CONFIG.read_text())["scrape_configs"]
-    monitors = [(added["PodMonitor"], "podMetricsEndpoints"), (added["ServiceMonitor"], "endpoints")]
-    for job, (monitor, key) in zip(jobs, monitors, strict=True):
-        (endpoint,) = monitor["spec"][key]
+    keys = {"PodMonitor": "podMetricsEndpoints", "ServiceMonitor": "endpoints"}
+    monitors = sorted(of_kind(new, *keys), key=lambda item: item["metadata"]["name"])
+    for job, monitor in zip(jobs, monitors, strict=True):
+        (endpoint,) = monitor["spec"][keys[monitor["kind"]]]
         port, _, *relabelings = job["relabel_configs"]
         label, value = job["kubernetes_sd_configs"][0]["selectors"][0]["label"].split("=")
         assert monitor["spec"]["selector"]["matchLabels"][label] == value

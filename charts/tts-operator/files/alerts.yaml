@@ -68,6 +68,76 @@ groups:
         annotations:
           summary: "{{ $value | humanizePercentage }} of streams from {{ $labels.resource_namespace }}/{{ $labels.resource_name }} have audible gaps."
           runbook: "Audio is made slower than it plays. Add replicas, or lower the talker's maxNumSeqs."
+  - name: tts-gateway
+    rules:
+      - alert: TTSGatewayDown
+        # The last clause spares a gateway that Prometheus has never reached.
+        expr: |
+          max by (resource_namespace, resource_name) (up{job="tts-gateway"}) == 0
+          and max by (resource_namespace, resource_name) (max_over_time(up{job="tts-gateway"}[1d])) == 1
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "No replica of the gateway {{ $labels.resource_namespace }}/{{ $labels.resource_name }} answers Prometheus."
+          runbook: "`kubectl describe ttsgateway` names the failing pod. If the pods run, look for a new NetworkPolicy."
+      - alert: TTSGatewayRequestsFailing
+        # Refusals and callers' mistakes are left out, so that a flood of them hides no failure.
+        expr: |
+          sum by (resource_namespace, resource_name, model) (rate(tts_gateway_requests_total{transport!="other", code=~"5.."}[5m]))
+          / sum by (resource_namespace, resource_name, model) (rate(tts_gateway_requests_total{transport!="other", code!~"4.."}[5m]))
+          > 0.05
+        for: 10m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $value | humanizePercentage }} of requests for {{ $labels.model }} fail at the gateway {{ $labels.resource_namespace }}/{{ $labels.resource_name }}."
+          runbook: "The dashboard shows the faults, and whether the model has pods. The gateway's log names each failing pod."
+      - alert: TTSGatewayAtCapacity
+        # A client that is held to its own limits is no reason to add replicas.
+        expr: |
+          sum by (resource_namespace, resource_name, model) (rate(tts_gateway_refusals_total{reason=~"capacity|queue_full"}[5m]))
+          / sum by (resource_namespace, resource_name, model) (rate(tts_gateway_queue_seconds_count[5m]))
+          > 0.05
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "The gateway {{ $labels.resource_namespace }}/{{ $labels.resource_name }} refuses {{ $value | humanizePercentage }} of requests for {{ $labels.model }}, whose pods are full."
+          runbook: "Add replicas to the model. If the dashboard shows that one client takes most of it, set its maxConcurrency."
+      - alert: TTSGatewayAudioFaults
+        # A series appears with its first fault, which `increase` misses, so a new one counts with its whole value.
+        expr: |
+          sum by (resource_namespace, resource_name, model, revision) (
+            (tts_gateway_faults_total{fault=~"empty|silence|wrong_format|runaway"}
+              unless last_over_time(tts_gateway_faults_total[1h] offset 30m))
+            or increase(tts_gateway_faults_total{fault=~"empty|silence|wrong_format|runaway"}[30m]))
+          >= 3
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.model }} gave the gateway {{ $labels.resource_namespace }}/{{ $labels.resource_name }} empty, silent, malformed or runaway audio."
+          runbook: "The gateway's log names the pod. If it is just one, delete it. If the revision is new, run `ttsctl undo`."
+      - alert: TTSGatewayStreamsStuttering
+        expr: |
+          1 - sum by (resource_namespace, resource_name, model) (rate(tts_gateway_playback_gap_seconds_bucket{le="0.25"}[5m]))
+          / sum by (resource_namespace, resource_name, model) (rate(tts_gateway_playback_gap_seconds_count[5m]))
+          > 0.1
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value | humanizePercentage }} of streams of {{ $labels.model }} leave the gateway {{ $labels.resource_namespace }}/{{ $labels.resource_name }} with audible gaps."
+          runbook: "Lower the model's server.maxConcurrency. If the engines report no gaps, give the gateway more CPU."
+      - alert: TTSGatewayReplicasApart
+        expr: max by (resource_namespace, resource_name) (tts_gateway_peers{state="unreachable"}) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "Replicas of the gateway {{ $labels.resource_namespace }}/{{ $labels.resource_name }} cannot reach each other, so capacity and client limits are not shared."
+          runbook: "Look for a gateway pod that does not start, and let the pods reach each other's port 8001."
+      - alert: TTSGatewayClientHasNoKeys
+        expr: min by (resource_namespace, resource_name, client) (tts_gateway_client_keys) == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "The client {{ $labels.client }} of the gateway {{ $labels.resource_namespace }}/{{ $labels.resource_name }} has no key, so its callers get 401."
+          runbook: "The gateway's log says what is wrong with its Secret. Put a key there, or remove the client."
   - name: tts-rollouts
     rules:
       - alert: TTSStalled
