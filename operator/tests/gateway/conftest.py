@@ -61,7 +61,7 @@ async def start_gateway(start_engine, skip, monkeypatch, caplog):
     """Takes what `Running.route` does. With no engines given, the gateway has no routes yet."""
     gateways, ports = [], []
 
-    class Port(process._Port):
+    class Port(process.Port):
         async def open(self):
             await super().open()
             ports.append(self)
@@ -86,7 +86,7 @@ async def start_gateway(start_engine, skip, monkeypatch, caplog):
             running.route(engines, **routes)
         return running
 
-    monkeypatch.setattr(process, "_Port", Port)
+    monkeypatch.setattr(process, "Port", Port)
     caplog.set_level(logging.INFO, "tts_operator")
     connector = aiohttp.TCPConnector(limit=0, force_close=True)
     async with aiohttp.ClientSession(connector=connector, timeout=aiohttp.ClientTimeout()) as http:

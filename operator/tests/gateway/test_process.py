@@ -12,7 +12,7 @@ import uvloop
 from tests.gateway.engines import SOUND, pauses
 from tests.gateway.servers import STREAMS, model, until
 from tts_operator.gateway.call import Gateway
-from tts_operator.gateway.process import _Port
+from tts_operator.gateway.port import Port
 
 
 async def status_of(gateway, url):
@@ -72,7 +72,7 @@ async def test_a_drain_that_is_ended_breaks_its_streams_visibly(start_gateway, e
 
 def test_waiting_connections_are_accepted_together_on_uvloop():
     async def turns_to_accept(count):
-        port = _Port(None, Gateway(None), ("127.0.0.1", 0))
+        port = Port(None, Gateway(None), ("127.0.0.1", 0))
         await port.open()
         with ExitStack() as stack:
             for _ in range(count):

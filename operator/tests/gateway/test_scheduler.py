@@ -108,6 +108,16 @@ def test_streams_go_ahead_of_whole_files_and_a_retry_ahead_of_both():
     assert fleet.order_after(running) == [retry, stream, whole]
 
 
+def test_a_long_text_gives_way_to_short_ones_for_a_second_at_most():
+    fleet = Fleet(Pod("a", 1))
+    running, long = fleet.submit(), fleet.submit(size=50_000)
+    fleet.now = 0.5
+    soon = fleet.submit(size=30)
+    fleet.now = 1
+    later = fleet.submit(size=30)
+    assert fleet.order_after(running) == [soon, long, later]
+
+
 def test_a_full_queue_refuses_the_client_that_fills_it():
     fleet = Fleet(Pod("a", 1))
     *_, newest = (fleet.submit("flood", max_queue=3) for _ in range(4))

@@ -20,7 +20,8 @@ from tts_operator.catalog.catalog import Catalog
 from tts_operator.errors import DocumentError, UnknownVariantError
 from tts_operator.gateway.directory import Endpoint
 from tts_operator.gateway.keys import Keys
-from tts_operator.gateway.process import Address, Settings, Update
+from tts_operator.gateway.port import Address
+from tts_operator.gateway.process import Settings, Update
 
 _ADDRESS = re.compile(r"(?:\[([0-9a-fA-F:.]+)\]|([-\w.]*)):([0-9]{1,5})", re.ASCII)
 

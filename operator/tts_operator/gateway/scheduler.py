@@ -17,6 +17,8 @@ Reason = Literal["capacity", "queue_full", "client_concurrency", "client_charact
 _LEAST_SECONDS = 0.5
 _FIRST_SECONDS_PER_BYTE = 0.05
 _SMOOTHING = 0.05
+# In the queue a long text gives way to short ones that come soon after it. Under overload that refuses fewer callers.
+_DELAY_PER_BYTE, _LONGEST_DELAY = 0.003, 1
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,6 +66,7 @@ class Decision:
 class _Request:
     replica: str
     ticket: Ticket
+    due: float = 0
     pod: str = ""
     started: float = 0
     expected_end: float = 0
@@ -114,7 +117,8 @@ class Scheduler:
     def submit(self, replica: str, ticket: Ticket, now: float) -> list[Decision]:
         if wait := self._spend(ticket, ticket.characters, now):
             return [Decision(replica, ticket.id, refused="client_characters", retry_after=wait)]
-        self._waiting.setdefault(ticket.model, {})[ticket.id] = _Request(replica, ticket)
+        due = now + min(ticket.size * _DELAY_PER_BYTE, _LONGEST_DELAY)
+        self._waiting.setdefault(ticket.model, {})[ticket.id] = _Request(replica, ticket, due)
         decisions = self._dispatch(now)
         queue = self._waiting.get(ticket.model, {})
         if len(queue) > ticket.max_queue:
@@ -162,11 +166,11 @@ class Scheduler:
                 del self._waiting[model]
         return decisions
 
-    def _place(self, request: _Request) -> tuple[int, bool, int, bool]:
+    def _place(self, request: _Request) -> tuple[int, bool, int, bool, float]:
         """The client with the fewest running goes first, then streams, then clients in turn, then the oldest."""
         ticket = request.ticket
         running = self._by_model_and_client[ticket.model, ticket.client]
-        return running, not ticket.stream, self._last_served.get(ticket.client, 0), not ticket.resumed
+        return running, not ticket.stream, self._last_served.get(ticket.client, 0), not ticket.resumed, request.due
 
     def _pods_for(self, request: _Request) -> list[Pod]:
         only = request.ticket.only

@@ -13,7 +13,7 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from tts_operator.api.base import Json
 from tts_operator.api.routes import ClientRoute, ModelRoute
 from tts_operator.errors import CallerLeftError, RefusedError
-from tts_operator.gateway import batch, peers, relay, voice_api, voices, websocket
+from tts_operator.gateway import batch, peers, relay, voice_api, voices, websocket, websocket_relay
 from tts_operator.gateway.call import Call, Gateway
 from tts_operator.gateway.responses import error_response
 
@@ -88,7 +88,7 @@ class Front:
                 return await relay.create_speech(call, self._voices)
             case "POST", batch.PATH:
                 return await batch.create_batch(call, self._voices)
-            case "GET", websocket.PATH:
+            case "GET", websocket_relay.PATH:
                 return await websocket.open_session(call, self._voices)
             case "GET", voices.PATH:
                 return await voice_api.list_voices(call, self._voices)
@@ -101,7 +101,7 @@ class Front:
             case "GET", _ if path.startswith(f"{_MODELS}/") and path != f"{_MODELS}/":
                 name = path.removeprefix(f"{_MODELS}/")
                 return web.json_response(self._card(name, self._gateway.directory.model_for(call.caller, name)))
-            case _ if path in (relay.PATH, batch.PATH, websocket.PATH, voices.PATH, _MODELS):
+            case _ if path in (relay.PATH, batch.PATH, websocket_relay.PATH, voices.PATH, _MODELS):
                 raise RefusedError(405, "method_not_allowed", f"{path} does not take this method.")
         raise RefusedError(404, "unknown_url", f"Only {relay.PATH}, {voices.PATH} and {_MODELS} are served here.")
 

@@ -15,24 +15,20 @@ from aiohttp import web
 
 from tts_operator.api.base import Json
 from tts_operator.api.wording import quote
-from tts_operator.canary.client.events import parse_json
 from tts_operator.errors import CallerLeftError, EngineFaultError, RefusedError
-from tts_operator.gateway.attempts import Attempt, Job, engine_said, speak
+from tts_operator.gateway.attempts import Job, speak
 from tts_operator.gateway.audio import Playback
 from tts_operator.gateway.call import Call
-from tts_operator.gateway.relay import decoded
 from tts_operator.gateway.responses import error_object
 from tts_operator.gateway.sentences import Sentences
-from tts_operator.gateway.speech import for_engine, parse_object, read_speech, require_short, take_voice
+from tts_operator.gateway.speech import parse_object, read_speech, require_short, take_voice
 from tts_operator.gateway.voices import Voices
+from tts_operator.gateway.websocket_relay import PATH, SentenceRelay
 
-PATH = "/v1/audio/speech/stream"
 MAX_MESSAGE_BYTES = 4 * 2**20
 """As in the engine."""
 _CONFIG_SECONDS = 10
-_MAX_AUDIO_MESSAGE_BYTES = 2**26
 _MESSAGE_OVERHEAD = 128  # So that a flood of empty messages counts too.
-_CLOSE_AT_ONCE = aiohttp.ClientWSTimeout(ws_close=0.01)
 
 # It warns with the subprotocols that a caller offers, and browsers put their key in those.
 logging.getLogger("aiohttp.websocket").setLevel(logging.ERROR)
@@ -190,7 +186,7 @@ class _Session:
             seconds_before=self._seconds,
         )
         position = {"utterance_index": self._utterance, "sentence_index": self._sentence}
-        relay = _Sentence(call, self._socket, position)
+        relay = SentenceRelay(call, self._socket, position)
         try:
             await speak(job, partial(relay.try_on, config, sentence))
         except EngineFaultError as error:
@@ -214,68 +210,3 @@ class _Session:
                 await self._socket.send_json(message)
         except (TimeoutError, ConnectionError):
             raise CallerLeftError from None
-
-
-class _Sentence:
-    """Relays one sentence, numbered as the caller's session counts."""
-
-    def __init__(self, call: Call, socket: web.WebSocketResponse, position: Json) -> None:
-        self._call, self._socket, self._position = call, socket, position
-        self.begun = False
-        self.sent = 0
-        self.seconds = 0.0
-
-    async def try_on(self, config: Json, text: str, attempt: Attempt) -> None:
-        try:
-            engine = await self._call.gateway.session.ws_connect(
-                attempt.backend.url + PATH,
-                headers=attempt.headers,
-                max_msg_size=_MAX_AUDIO_MESSAGE_BYTES,
-                timeout=_CLOSE_AT_ONCE,
-            )
-        except aiohttp.WSServerHandshakeError as error:
-            raise EngineFaultError("engine_error", f"it refused the WebSocket with {error.status}") from None
-        async with engine:
-            with suppress(ConnectionError):  # An engine that closes at once has said why.
-                await engine.send_json(for_engine(config, attempt.backend.revision))
-                await engine.send_json({"type": "input.text", "text": text})
-                await engine.send_json({"type": "input.done"})
-            await self._relay(engine, attempt, whole=not config.get("stream_audio"))
-
-    async def _relay(self, engine: "aiohttp.ClientWebSocketResponse[bool]", attempt: Attempt, whole: bool) -> None:
-        """`audio.start` waits for the first audio, so that a failure between the two can be tried elsewhere."""
-        listener, start = attempt.listener, None
-        async for frame in engine:
-            parsed = parse_json(frame.data) if frame.type is aiohttp.WSMsgType.TEXT else None
-            message: Json = parsed if isinstance(parsed, dict) else {}
-            kind = message.get("type")
-            if kind == "audio.start":
-                start = message
-                continue
-            if frame.type is aiohttp.WSMsgType.BINARY:
-                listener.add(frame.data)
-                if whole:
-                    listener.finish()
-            elif kind == "audio.chunk":
-                listener.add(decoded(message, "audio_b64"))
-            elif kind == "audio.done":
-                listener.finish()
-            elif kind == "error" and not (start or attempt.begun):
-                raise RefusedError(400, "invalid_request", engine_said(message))
-            elif kind == "error":
-                said = engine_said(message)
-                raise EngineFaultError("engine_error", "it reported an error", said=said, may_be_callers=True)
-            else:
-                continue
-            if start:
-                await attempt.deliver(self._socket.send_json, start | self._position)
-                start = None
-            if kind is None:
-                await attempt.deliver(self._socket.send_bytes, frame.data)
-            else:
-                await attempt.deliver(self._socket.send_json, message | self._position)
-            self.begun, self.sent = True, listener.size
-            if kind == "audio.done":
-                self.seconds = listener.seconds
-                return
-        raise EngineFaultError("disconnected", "its WebSocket closed")
