@@ -15,7 +15,7 @@ import aiohttp
 
 from e2e.bench.gateway.caller import MODEL
 from e2e.bench.gateway.engine import VARIANT, Engine
-from e2e.bench.scale.process import Operator as Process
+from e2e.bench.usage import Process
 from e2e.cluster.speech import TTSCTL
 from e2e.lab.errors import LabError
 from e2e.lab.shell import tail

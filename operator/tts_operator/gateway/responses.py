@@ -30,8 +30,13 @@ def error_response(error: RefusedError) -> web.Response:
     return web.json_response({"error": error_object(error)}, status=error.status, headers=headers)
 
 
+class _Response(web.StreamResponse):
+    # They go out with the first audio, which then waits for one system call and not two.
+    _send_headers_immediately = False
+
+
 def new_response(call: Call, headers: Mapping[str, str]) -> web.StreamResponse:
-    response = web.StreamResponse(headers=headers)
+    response = _Response(headers=headers)
     if call.revision:
         response.headers["X-TTS-Revision"] = call.revision
     if call.gateway.draining:
