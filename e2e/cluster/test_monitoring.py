@@ -11,12 +11,12 @@ import pytest
 import yaml
 
 from e2e import lab
+from e2e.cluster.gateways import Gateway
 from e2e.cluster.speech import wait_for_answer
 from e2e.cluster.subject import Subject, faulty, names
 from e2e.cluster.volumes import core_object
 from e2e.speech.client import Client
 from e2e.tooling import queries
-from tts_operator.api import labels
 
 PORT = 9090
 KEY = "sesame"
@@ -59,22 +59,20 @@ def stream(url, text):
     return urlopen(Request(f"{url}/v1/audio/speech", body, {"Content-Type": "application/json"}), timeout=60)
 
 
-def gateway(tts):
-    """A TTSGateway before `tts` alone. Its one client has one request at a time, and none may wait."""
+def apply_gateway(tts):
+    """Its one client may use `tts` alone, for one request at a time, and no request may wait."""
+    tts.cluster.apply(core_object("Secret", "keys", tts.namespace, stringData={"key": KEY}))
     client = {"name": "app", "keysSecretRef": {"name": "keys"}, "maxConcurrency": 1, "models": [tts.name]}
-    spec = {"replicas": 1, "clients": [client], "queue": {"timeout": "0s"}}
-    metadata = {"name": "speech", "namespace": tts.namespace}
-    return [
-        core_object("Secret", "keys", tts.namespace, stringData={"key": KEY}),
-        {"apiVersion": labels.API_VERSION, "kind": "TTSGateway", "metadata": metadata, "spec": spec},
-    ]
+    gateway = Gateway(tts.cluster, tts.namespace)
+    gateway.apply(replicas=1, clients=[client], queue={"timeout": "0s"})
+    return gateway
 
 
 def test_every_shipped_query_finds_its_data(own_lab, tts, prometheus):
     bad = Subject(own_lab, tts.namespace, "mute")
     bad.apply(faulty(own_lab, "silence", canary={"concurrency": 2}))
     tts.apply(faulty(own_lab, "none", canary={"concurrency": 2}))
-    own_lab.apply(*gateway(tts))
+    gateway = apply_gateway(tts)
     tts.wait_serving()
     assert bad.wait_stalled().reason == "CanaryFailed"
     ours = f'resource_namespace="{tts.namespace}"'
@@ -95,13 +93,13 @@ def test_every_shipped_query_finds_its_data(own_lab, tts, prometheus):
     reads(f"count(ALERTS{{{ours}}})", 1)
     reads(f'ALERTS{{{ours}, alertname="TTSStalled", resource_name="mute", reason="CanaryFailed"}}', 1)
 
-    with own_lab.service(tts.namespace, "speech") as url:
+    with gateway.service() as url:
         wait_for_answer(url)
         api = Client(url, KEY)
         lab.wait_until(lambda: api.speak(SHORT).status == 200, "speech through the gateway")
         with api.stream(LONG):
             assert api.speak(SHORT).status == 429
-        reads(f"tts_gateway_active_requests{{{ours}}}", 0)
+        reads(f'tts_gateway_requests_total{{{ours}, code="499"}}', 1)
 
         (pod,) = names(tts.pods())
         tts.kubectl("exec", pod, "--", "sh", "-c", "echo silence > /tmp/fault")

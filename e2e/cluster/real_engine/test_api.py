@@ -9,6 +9,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from e2e.cluster.real_engine.engines import SENTENCES, STORY, client, misspoken_together, omni
+from e2e.cluster.real_engine.test_gateway import CAPACITY, MODEL, ThroughGateway
 from e2e.cluster.volumes import core_object
 from e2e.speech import engines
 from e2e.speech.client import Client, wait_until
@@ -31,7 +32,7 @@ def voices(own_lab, namespace, tmp_path_factory):
     return [{"name": "basil", "text": TRANSCRIPT, "audio": {"configMapKeyRef": {"name": "voices", "key": "wav"}}}]
 
 
-class TestQwen3Pipeline(Contract):
+class TestQwen3Pipeline(ThroughGateway, Contract):
     model, rate, channels = "omni-piper", 24000, 1
     model_label = "/opt/models/qwen3-tts"
     declared_voices = ["basil"]
@@ -40,8 +41,8 @@ class TestQwen3Pipeline(Contract):
     @classmethod
     def api(cls, own_lab, namespace, subject, voices):
         own_lab.apply(core_object("Secret", "key", namespace, stringData={"key": f"{EARLIER_KEY}\r\n{KEY}\r\n"}))
-        tts = subject("qwen")
-        server = {"apiKeySecretRef": {"name": "key", "key": "key"}}
+        tts = subject(MODEL)
+        server = {"apiKeySecretRef": {"name": "key", "key": "key"}, "maxConcurrency": CAPACITY}
         tts.apply(omni(voices=voices, server=server, stages={"aligner": {}}, canary={"longText": True}))
         canary = tts.wait_serving().last_canary
         assert (canary.verdict, canary.failed_clips) == ("pass", 0)
