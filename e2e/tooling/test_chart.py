@@ -119,6 +119,7 @@ def test_the_rights_for_gateways_can_be_left_out_and_are_there_when_the_value_is
         "ttsgateways/status",
         "endpointslices",
     }
+    assert pod(render(rbac={"gateways": False})) != pod(default), "the operator must restart to see the change"
     assert nouns(render(rbac={"gateways": None})) == nouns(default)
 
 

@@ -19,6 +19,10 @@ spec:
       {{- /* Recipes are read at start, so a change to them must restart the operator. */}}
       {{- $_ := set $annotations "tts-operator.io/recipes" (toJson . | sha256sum) }}
       {{- end }}
+      {{- if eq (toString .Values.rbac.gateways) "false" }}
+      {{- /* The operator learns at start which kinds it may watch. */}}
+      {{- $_ := set $annotations "tts-operator.io/gateways" "false" }}
+      {{- end }}
       {{- with $annotations }}
       annotations: {{- toYaml . | nindent 8 }}
       {{- end }}
