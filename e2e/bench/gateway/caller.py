@@ -33,6 +33,7 @@ class Outcome:
     end: End
     first_audio: float | None
     gap: bool
+    letters: int
 
     def good(self, start_seconds: float) -> bool:
         return self.end == "complete" and not self.gap and (self.first_audio or math.inf) <= start_seconds
@@ -125,7 +126,7 @@ class Call(asyncio.Protocol):
     def _end(self, end: End) -> None:
         if not self._outcome.done():
             first_audio = self._first_audio_at and self._first_audio_at - self._started
-            self._outcome.set_result(Outcome(end, first_audio, self._gap))
+            self._outcome.set_result(Outcome(end, first_audio, self._gap, self._letters))
         if self._transport:
             self._transport.close()
 

@@ -123,5 +123,5 @@ def _stop(process: subprocess.Popen[bytes], log: Path) -> None:
     ended_early = process.poll() is not None
     process.kill()
     process.wait()
-    if ended_early or "Traceback" in log.read_text():
+    if ended_early or "traceback" in log.read_text().lower():
         raise LabError(f"a proxy failed:\n{tail(log.read_text(), 40)}")

@@ -24,6 +24,7 @@ Row = dict[str, str | int | float | None]
 Cells = dict[tuple[Contender, int], Run]
 
 _PROMPT_SECONDS = 1
+_LONG_LETTERS = 150
 # However noisy a run, a larger shortfall in good streams is a miss. In percentage points.
 _MOST_NOISE = 1
 _MOST_CORE_WAIT = 0.2
@@ -124,11 +125,15 @@ def _percentiles(seconds: Iterable[float | None]) -> Row:
 
 
 def _streams_row(run: Run) -> Row:
+    """By the text, a proxy gains nothing from refusing long texts for short ones."""
     outcomes = run.outcomes
+    good_letters = sum(it.letters for it in outcomes if it.good(START_SECONDS))
     return {
         "Contender": run.contender.name,
         "Streams": len(outcomes),
         "Good, %": _good(outcomes),
+        "Good, % of the text": 100 * good_letters / max(sum(it.letters for it in outcomes), 1),
+        f"Good of {_LONG_LETTERS} letters or more, %": _good(it for it in outcomes if it.letters >= _LONG_LETTERS),
         f"Good and begun in {_PROMPT_SECONDS} s, %": _good(outcomes, _PROMPT_SECONDS),
         "Admitted with a gap, %": _with_gap(outcomes),
         "Refused, %": _percent([it.end == "refused" for it in outcomes]),

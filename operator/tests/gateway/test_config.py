@@ -77,6 +77,7 @@ MISTAKES = [
     ("keysFile: support.keys", "keysFile: ~missing.keys", "~missing.keys: No such file or directory"),
     ("keysFile: support.keys", "keysFile: /dev/null", "it holds no key; put one on each line"),
     ("keysFile: support.keys", "keysSecretRef: {name: keys}", "keysFile"),
+    (FILE, "clients:\n  # - name: support\nmodels: []", "clients: it lists none, so anybody could call"),
     (FILE, "", "it must hold one map, with `models` in it"),
     (FILE, "kind: TTSGateway", "this is a manifest, for kubectl apply"),
     ("    variant", "\tvariant", "indent with spaces, not tabs"),

@@ -122,6 +122,7 @@ async def test_a_runaway_stream_is_ended_and_its_engine_freed(gateway, engine, t
 async def test_slow_speech_and_text_with_no_words_are_no_faults(gateway, engine):
     engine.script = lambda turn: turn.send(sound(20))
     assert (await gateway.say(speed=0.5)).status == 200
+    assert (await gateway.say(input="Yes " + "\N{BLACK STAR}" * 5)).status == 200
     engine.script = lambda turn: turn.send(bytes(SECOND))
     assert (await gateway.say(input="...")).status == 200
 
@@ -147,7 +148,8 @@ async def test_an_error_that_every_pod_gives_on_a_websocket_is_the_callers(pair)
     gateway, first, second = pair
     first.script = second.script = lambda turn: turn.fail(400, "No such voice")
     heard = await gateway.say("websocket")
-    assert (heard.status, heard.error["message"], gateway.metric("faults_total")) == (400, "No such voice", 0)
+    assert (heard.status, heard.error["message"]) == (400, "No such voice")
+    assert gateway.metric("faults_total") == gateway.metric("faults_total", fault="unattributed") == 2
 
 
 async def test_a_request_that_fails_everywhere_meets_three_pods_and_ejects_none(start_gateway, start_engine):
@@ -192,3 +194,50 @@ async def test_a_broken_stream_is_told_from_a_whole_one_in_http_1_0(gateway, eng
         await engine.stop()
         with pytest.raises(ConnectionResetError):
             await reader.read()
+
+
+@pytest.mark.parametrize(("silent_pods", "ejected"), [(1, 1), (2, 0)])
+async def test_silent_streams_eject_a_pod_unless_the_text_is_silent_everywhere(pair, silent_pods, ejected, monkeypatch):
+    monkeypatch.setattr("tts_operator.gateway.retries.FIRST_EJECTION_SECONDS", 200)
+    gateway, *engines = pair
+    for engine in engines[:silent_pods]:
+        engine.script = WHOLE_FAULTS["silence"]
+    for _ in range(8):
+        await gateway.say("stream")
+    assert gateway.metric("pods", state="ejected") == ejected
+
+
+@pytest.mark.parametrize("transport", ["whole", "stream", "websocket"])
+async def test_a_hung_pod_is_left_out_though_its_callers_give_up_before_the_gateway(pair, skip, transport, monkeypatch):
+    monkeypatch.setattr("tts_operator.gateway.retries.FIRST_EJECTION_SECONDS", 200)
+    gateway, hung, good = pair
+    hung.script = waits
+    while len(hung.turns) < 3:
+        _, task = gateway.begin(transport)
+        await until(lambda task=task: hung.active or task.done())
+        skip(20 if hung.active else 0)
+        task.cancel()
+        await until(lambda: not (gateway.active or hung.active or good.active))
+    assert gateway.metric("pods", state="ejected") == 1
+
+
+async def test_a_stream_that_stalls_for_good_has_a_gap(gateway, engine, skip):
+    engine.script = pauses
+    heard, task = gateway.begin("stream")
+    await until(lambda: heard.audio)
+    skip(5)
+    task.cancel()
+    await until(lambda: gateway.metric("playback_gap_seconds_count"))
+    assert gateway.metric("playback_gap_seconds_sum") >= 4.75
+
+
+async def test_events_that_end_in_the_middle_of_one_are_broken_off(gateway, engine):
+    async def cut_short(turn):
+        await turn.send(SOUND)
+        await turn.write(b'data: {"type": "speech.audio.del')
+        await turn.response.write_eof()
+        await waits(turn)
+
+    engine.script = cut_short
+    heard = await gateway.say("sse")
+    assert (heard.audio, heard.broken, heard.error["code"]) == (SOUND, True, "disconnected")

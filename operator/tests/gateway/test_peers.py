@@ -162,7 +162,32 @@ async def test_a_replica_that_does_not_answer_keeps_its_share(three, monkeypatch
     await until(lambda: second.running == CAPACITY)
 
 
-@pytest.mark.parametrize(("source", "known"), [("192.0.2.7", True), ("::ffff:192.0.2.7", True), ("192.0.2.8", False)])
+async def test_a_linked_replica_that_freezes_is_noticed(three, monkeypatch):
+    monkeypatch.setattr(peers, "_HEARTBEAT_SECONDS", 0.05)
+    monkeypatch.setattr(peers, "_JOIN_SECONDS", 0.01)
+    oldest, second, _ = three
+    greeted = []
+
+    async def greet_once_and_freeze(request):
+        if not greeted:
+            socket = web.WebSocketResponse(autoping=False)
+            await socket.prepare(request)
+            await socket.send_bytes(b'{"started": 0, "replica": "frozen"}')
+            greeted.append(await socket.receive_bytes())  # It has joined.
+        await asyncio.Event().wait()
+
+    oldest.server.request_handler = greet_once_and_freeze
+    await oldest.start([])
+    await second.start([oldest])
+    await until(lambda: greeted)
+    second.ask(CAPACITY)
+    await until(lambda: second.running)
+    assert (second.running, second.peers.unreachable) == (CAPACITY // 2, 1)
+
+
+@pytest.mark.parametrize(
+    ("source", "known"), [("192.0.2.7", True), ("::ffff:192.0.2.7", True), ("192.0.2.8", False), ("127.0.0.6", False)]
+)
 async def test_only_a_listed_address_may_join(three, monkeypatch, source, known):
     monkeypatch.setattr(three[0].peers, "_links", {"192.0.2.7:8001": None})  # Never dialled.
     assert await three[0].peers._is_peer(source) == known

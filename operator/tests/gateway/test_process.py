@@ -56,6 +56,23 @@ async def test_behind_a_service_it_serves_until_callers_have_moved(start_gateway
     await gateway.task
 
 
+async def test_late_in_a_drain_a_websocket_is_closed_after_its_utterance(start_gateway, engine, skip):
+    gateway = await start_gateway([engine], drain_timeout="1000s", limits={"idleTimeout": "1h", "engineTimeout": "1h"})
+    engine.script = pauses
+    async with gateway.http.ws_connect(f"{gateway.url}/v1/audio/speech/stream") as session:
+        await session.send_json({"type": "session.config", "response_format": "pcm", "stream_audio": True})
+        await session.send_json({"type": "input.text", "text": "Hello."})
+        await session.send_json({"type": "input.done"})
+        await until(lambda: engine.active)
+        gateway.stop.set()
+        await until(lambda: gateway.parts.draining)
+        skip(800)
+        await gateway.parts.closing.wait()
+        engine.release()
+        frames = [frame async for frame in session]
+    assert (frames[-1].json()["type"], session.close_code) == ("session.done", 1012)
+
+
 @pytest.mark.parametrize("by", ["the timeout", "a second signal"])
 async def test_a_drain_that_is_ended_breaks_its_streams_visibly(start_gateway, engine, skip, by):
     gateway = await start_gateway([engine], drain_timeout="40s")

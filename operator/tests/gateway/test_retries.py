@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tts_operator.errors import Fault
-from tts_operator.gateway.retries import ATTEMPTS, Failure, Record, pods_for_retry, to_blame
+from tts_operator.gateway.retries import ATTEMPTS, Failure, History, Record, in_use, pods_for_retry, to_blame
 
 faults = st.sampled_from(get_args(Fault))
 
@@ -57,3 +57,25 @@ def test_each_ejection_in_a_row_is_twice_as_long():
         record = record.after_failure(now)
         lengths.append(record.ejected_until - now)
     assert lengths == [10, 20, 40, 80, 160, 300, 300]
+
+
+@given(st.lists(st.sampled_from(["sound", "doubted", "failing"]), min_size=1, max_size=9))
+def test_doubt_leaves_out_at_most_half_of_the_pods_and_nothing_leaves_out_all(states):
+    kinds = {"sound": Record(), "doubted": Record(3, 1, 10, certain=False), "failing": Record(3, 1, 10)}
+    used = [states[int(pod)] for pod in in_use({str(at): kinds[it] for at, it in enumerate(states)}, now=0)]
+    could_serve = len(states) - states.count("failing")
+    assert used.count("sound") == states.count("sound")
+    assert ("failing" in used) == (not could_serve)
+    assert len(used) == (max(states.count("sound"), -(-could_serve // 2)) or len(states))
+
+
+def test_a_text_that_has_failed_on_two_pods_counts_against_none():
+    history = History()
+    assert [history.only_on(pod, "text") for pod in "aaba"] == [True, True, False, False]
+    assert history.only_on("b", "another")
+
+
+def test_patience_follows_a_slow_models_first_audio():
+    history = History()
+    history.note_first_audio("slow", 3)
+    assert (history.patience("slow"), history.patience("new")) == (12, 1)

@@ -118,6 +118,14 @@ def test_a_long_text_gives_way_to_short_ones_for_a_second_at_most():
     assert fleet.order_after(running) == [soon, long, later]
 
 
+def test_a_client_at_its_limit_does_not_starve_its_other_model():
+    fleet = Fleet()
+    fleet.scheduler.set_pods("r", {"m": [Pod("a", 9)], "n": [Pod("b", 9)]}, 0)
+    running, *_ = (fleet.submit(stream=False, max_concurrency=1) for _ in range(3))
+    stream = fleet.submit(model="n", max_concurrency=1)
+    assert fleet.release(running) == [stream]
+
+
 def test_a_full_queue_refuses_the_client_that_fills_it():
     fleet = Fleet(Pod("a", 1))
     *_, newest = (fleet.submit("flood", max_queue=3) for _ in range(4))

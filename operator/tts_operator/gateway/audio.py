@@ -149,3 +149,7 @@ class Playback:
             self._origin += gap
             self.longest_gap = max(self.longest_gap, gap)
         self._seconds = seconds
+
+    def broke_off(self, now: float) -> None:
+        """A stream that stalls and never resumes has the longest gap of all."""
+        self.longest_gap = max(self.longest_gap, now - self._origin - self._seconds)

@@ -15,8 +15,9 @@ from aiohttp import web
 
 from tts_operator.api.base import Json
 from tts_operator.errors import RefusedError
-from tts_operator.gateway.attempts import Attempt, Job, speak
+from tts_operator.gateway.attempts import speak
 from tts_operator.gateway.call import Call
+from tts_operator.gateway.job import Attempt, Job
 from tts_operator.gateway.relay import post_speech
 from tts_operator.gateway.responses import encode, error_object, send_json
 from tts_operator.gateway.speech import parse_object, read_speech, require_short, take_voice

@@ -38,6 +38,8 @@ class Gateway:
         self.directory = Directory(session, self.admission.set_pods)
         self.metrics = Metrics(self.directory, self.admission, self.peers)
         self.draining = False
+        self.closing = asyncio.Event()
+        """The drain is near its timeout."""
         self.bytes_held = 0
 
     @property
@@ -56,6 +58,8 @@ class Call:
     transport: Transport = "other"
     code: int | None = None
     """For metrics, where it is not the response's status."""
+    counted_in_parts: bool = False
+    """Each utterance of a WebSocket is a request, and the session is none."""
     _size: int = 0
 
     @property

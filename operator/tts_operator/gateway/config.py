@@ -129,6 +129,8 @@ def _read(path: Path) -> GatewayFile:
         raise DocumentError("it must hold one map, with `models` in it")
     if documents[0].get("kind") == "TTSGateway":
         raise DocumentError("this is a manifest, for kubectl apply; ttsctl gateway takes a file with `models` in it")
+    if documents[0].get("clients", []) is None:
+        raise DocumentError("clients: it lists none, so anybody could call; add one, or else remove the key")
     try:
         return GatewayFile.model_validate(_without_nulls(documents[0]), by_name=False)
     except ValidationError as error:

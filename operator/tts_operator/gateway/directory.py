@@ -12,7 +12,7 @@ from tts_operator.api.routes import ClientRoute, ModelRoute, RevisionRoute, Rout
 from tts_operator.api.wording import quote
 from tts_operator.errors import RefusedError
 from tts_operator.gateway.keys import Keys
-from tts_operator.gateway.retries import Record
+from tts_operator.gateway.retries import History, Record, in_use
 from tts_operator.gateway.scheduler import Pod, Pods
 
 log = logging.getLogger(__name__)
@@ -54,6 +54,7 @@ class Directory:
     def __init__(self, session: aiohttp.ClientSession, on_change: Callable[[Pods], None]) -> None:
         self.routes = Routes()
         self.keys = Keys()
+        self.history = History()
         self.loaded = False
         self.models: dict[str, ModelRoute] = {}
         self.backends: dict[Endpoint, Backend] = {}
@@ -125,9 +126,12 @@ class Directory:
             raise RefusedError(400, "model_required", f"Several models could be meant. {choice}", param="model")
         raise RefusedError(404, "model_not_found", f"The model {quote(name)} does not exist. {choice}", param="model")
 
-    def note(self, backend: Backend, *, failed: bool) -> None:
+    def note_success(self, backend: Backend) -> None:
+        backend.record = backend.record.after_success(time.monotonic())
+
+    def note_failure(self, backend: Backend, *, certain: bool) -> None:
         now, before = time.monotonic(), backend.record
-        backend.record = before.after_failure(now) if failed else before.after_success(now)
+        backend.record = before.after_failure(now, certain)
         if backend.record.ejections > before.ejections:
             seconds = backend.record.ejected_until - now
             log.warning("Leaving out %s for %.0f s: it keeps failing.", backend.endpoint.name, seconds)
@@ -148,12 +152,11 @@ class Directory:
 
     def _publish(self) -> None:
         now = time.monotonic()
-        ready: dict[str, list[Backend]] = {}
+        ready: dict[str, dict[str, Backend]] = {}
         for backend in filter(self._is_ready, self.backends.values()):
-            ready.setdefault(backend.endpoint.model, []).append(backend)
-        # If every pod is ejected, a pod that may fail is better than a refusal.
+            ready.setdefault(backend.endpoint.model, {})[backend.url] = backend
         self._usable = {
-            model: {it.url: it for it in [it for it in backends if not it.record.ejected(now)] or backends}
+            model: {url: backends[url] for url in in_use({url: it.record for url, it in backends.items()}, now)}
             for model, backends in ready.items()
         }
         pods = {

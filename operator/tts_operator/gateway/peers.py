@@ -114,12 +114,12 @@ class Peers:
     async def _is_peer(self, remote: str) -> bool:
         source = ipaddress.ip_address(remote)
         source = getattr(source, "ipv4_mapped", None) or source
-        if source.is_loopback:
-            return True
         for address in list(self._links):
             with suppress(OSError):
                 found = await asyncio.get_running_loop().getaddrinfo(URL(f"//{address}").host, None)
-                if any(ipaddress.ip_address(it[4][0]) == source for it in found):
+                listed = [ipaddress.ip_address(it[4][0]) for it in found]
+                # A connection to any loopback address comes from the first.
+                if any(it == source or (it.is_loopback and source.is_loopback) for it in listed):
                     return True
         return False
 

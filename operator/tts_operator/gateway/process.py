@@ -28,6 +28,8 @@ Update = Callable[[Routes, Iterable[Endpoint], Iterable[str]], None]
 
 _ENGINE_KEEP_ALIVE_SECONDS = 3  # uvicorn closes an idle connection after 5 s.
 _KEEP_SERIES_SECONDS = 600
+_OPEN_SESSIONS_SHARE = 0.75
+"""Of a drain, for WebSockets to end by themselves. The rest is for their last utterances."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,8 +80,10 @@ async def serve(settings: Settings, stop: asyncio.Event | None = None) -> None:
             stop.clear()
             log.info("Draining %d requests.", front.in_flight)
             gateway.draining = True
+            drain_seconds = seconds(gateway.directory.routes.drain_timeout)
+            asyncio.get_running_loop().call_later(drain_seconds * _OPEN_SESSIONS_SHARE, gateway.closing.set)
             with suppress(TimeoutError):
-                async with asyncio.timeout(seconds(gateway.directory.routes.drain_timeout)):
+                async with asyncio.timeout(drain_seconds):
                     await _drain(front, api, settings.settle_seconds, stop)
             for task in tasks:
                 task.cancel()
@@ -100,6 +104,8 @@ def _updater(gateway: Gateway) -> Update:
 
     def update(routes: Routes, endpoints: Iterable[Endpoint], peers: Iterable[str]) -> None:
         before = revisions()
+        if not routes.clients and (gateway.directory.routes.clients or not gateway.directory.loaded):
+            log.warning("There are no clients, so anybody may call without a key.")
         gateway.peers.update(peers)
         gateway.directory.update(routes, endpoints)
         for revision in before - revisions():

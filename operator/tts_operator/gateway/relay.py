@@ -12,9 +12,11 @@ from aiohttp import web
 
 from tts_operator.api.base import Json
 from tts_operator.canary.client.events import audio_in, parse_json
-from tts_operator.errors import CallerLeftError, EngineFaultError, RefusedError, StreamError
-from tts_operator.gateway.attempts import Attempt, Job, engine_said, require_ok, speak
+from tts_operator.errors import CallerLeftError, EngineFaultError, StreamError
+from tts_operator.gateway.attempts import speak
 from tts_operator.gateway.call import Call
+from tts_operator.gateway.job import Attempt, Job
+from tts_operator.gateway.refusals import broken_off, engine_said, require_ok
 from tts_operator.gateway.responses import SLICE_BYTES, encode, error_object, new_response
 from tts_operator.gateway.speech import for_engine, parse_object, read_speech
 from tts_operator.gateway.voices import Voices
@@ -90,8 +92,7 @@ class _Relay:
         if self.response.content_type != _EVENTS:
             _cut(self._call.request)
             return
-        refused = RefusedError(502, error.fault, f"The engine's stream was not usable: {error}. {error.said}".strip())
-        details = error_object(refused) | {"partial_audio": True, "action": "discard"}
+        details = error_object(broken_off(error)) | {"partial_audio": True, "action": "discard"}
         event = encode({"type": "speech.audio.error", "error": details})
         with suppress(ConnectionError, TimeoutError):
             async with asyncio.timeout(self._call.gateway.idle_seconds):
@@ -176,6 +177,8 @@ class _Relay:
                 await attempt.deliver(self.response.write, bytes(pending[:checked]))
                 del pending[:checked]
                 checked = 0
+        if pending[checked:].strip():
+            raise EngineFaultError("disconnected", "it ended in the middle of an event")
         if not attempt.begun:
             listener.finish()
             await self._begin(attempt, reply)

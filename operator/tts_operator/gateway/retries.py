@@ -1,6 +1,6 @@
 """Decides where a failed request is tried next, and when a pod that keeps failing is left out."""
 
-from collections.abc import Sequence, Set
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -11,6 +11,7 @@ ATTEMPTS = 3
 FAILURES_TO_EJECT = 3
 FIRST_EJECTION_SECONDS = 10
 LONGEST_EJECTION_SECONDS = 300
+_TEXTS_KEPT = 1000
 
 
 class Failure(NamedTuple):
@@ -45,6 +46,8 @@ class Record:
     """In a row."""
     ejections: int = 0
     ejected_until: float = 0
+    certain: bool = True
+    """False if the failure that ejected it may have been the doing of a text or of an impatient caller."""
 
     def ejected(self, now: float) -> bool:
         return now < self.ejected_until
@@ -52,11 +55,45 @@ class Record:
     def after_success(self, now: float) -> "Record":
         return self if self.ejected(now) else Record()
 
-    def after_failure(self, now: float) -> "Record":
+    def after_failure(self, now: float, certain: bool = True) -> "Record":
         """A pod that fails again on its return is left out at once, for twice as long."""
         if self.ejected(now):
             return self
         if self.failures + 1 < FAILURES_TO_EJECT:
             return replace(self, failures=self.failures + 1)
         seconds = min(FIRST_EJECTION_SECONDS * 2 ** min(self.ejections, 10), LONGEST_EJECTION_SECONDS)
-        return Record(self.failures + 1, self.ejections + 1, now + seconds)
+        return Record(self.failures + 1, self.ejections + 1, now + seconds, certain)
+
+
+def in_use(records: Mapping[str, Record], now: float) -> list[str]:
+    """Doubt leaves out at most half of a model's pods. With none left, a pod that may fail is better than a refusal."""
+    sound = [pod for pod, it in records.items() if not it.ejected(now)]
+    doubted = [pod for pod, it in records.items() if it.ejected(now) and not it.certain]
+    doubted.sort(key=lambda pod: records[pod].ejected_until)
+    lacking = (len(sound) + len(doubted) + 1) // 2 - len(sound)
+    return sound + doubted[: max(0, lacking)] or list(records)
+
+
+class History:
+    """What helps to tell a pod's failure from a caller's doing, where no other pod can be tried."""
+
+    def __init__(self) -> None:
+        self._first_audio: dict[str, float] = {}
+        self._failed_on: dict[int, str | None] = {}
+
+    def note_first_audio(self, model: str, seconds: float) -> None:
+        usual = self._first_audio.get(model, seconds)
+        self._first_audio[model] = usual + 0.1 * (seconds - usual)
+
+    def patience(self, model: str) -> float:
+        """A caller who leaves after waiting longer than this for first audio had reason to."""
+        return max(1, 4 * self._first_audio.get(model, 0))
+
+    def only_on(self, pod: str, text: str) -> bool:
+        """Notes that a text has failed on this pod, and says whether it has failed on no other."""
+        key = hash(text)
+        alone = self._failed_on.pop(key, pod) == pod
+        self._failed_on[key] = pod if alone else None
+        if len(self._failed_on) > _TEXTS_KEPT:
+            del self._failed_on[next(iter(self._failed_on))]
+        return alone

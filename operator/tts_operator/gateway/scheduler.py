@@ -152,19 +152,25 @@ class Scheduler:
 
     def _dispatch(self, now: float) -> list[Decision]:
         decisions = []
-        for model, queue in list(self._waiting.items()):
-            while queue and any(self._has_room(pod) for view in self.replicas.values() for pod in view.get(model, ())):
-                ready = (it for it in sorted(queue.values(), key=self._place) if not self._at_own_limit(it.ticket))
-                request = next((it for it in ready if any(map(self._has_room, self._pods_for(it)))), None)
-                if request is None:
-                    break
-                del queue[request.ticket.id]
-                pod = self._pick(request, now)
-                self._start(request, pod, now)
-                decisions.append(Decision(request.replica, request.ticket.id, pod))
-            if not queue:
-                del self._waiting[model]
+        while request := self._next():
+            del self._waiting[request.ticket.model][request.ticket.id]
+            pod = self._pick(request, now)
+            self._start(request, pod, now)
+            decisions.append(Decision(request.replica, request.ticket.id, pod))
+        self._waiting = {model: queue for model, queue in self._waiting.items() if queue}
         return decisions
+
+    def _next(self) -> _Request | None:
+        """Of all models together, since a client's limit holds over all."""
+        waiting = [
+            request
+            for model, queue in self._waiting.items()
+            if queue and any(self._has_room(pod) for view in self.replicas.values() for pod in view.get(model, ()))
+            for request in queue.values()
+            if not self._at_own_limit(request.ticket)
+        ]
+        waiting.sort(key=self._place)
+        return next((it for it in waiting if any(map(self._has_room, self._pods_for(it)))), None)
 
     def _place(self, request: _Request) -> tuple[int, bool, int, bool, float]:
         """The client with the fewest running goes first, then streams, then clients in turn, then the oldest."""

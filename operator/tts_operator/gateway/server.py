@@ -56,7 +56,7 @@ class Front:
             self.in_flight -= 1
             self.last_call = time.monotonic()
             call.free()
-            if call.code != 0:
+            if not call.counted_in_parts:
                 call.count(call.code or code)
 
     async def api_and_metrics(self, request: web.BaseRequest) -> web.StreamResponse:

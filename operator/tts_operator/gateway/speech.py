@@ -19,6 +19,8 @@ MAX_CHARACTERS = 100_000
 MAX_JSON_VALUES = 200_000
 """Parsing holds up every stream, and takes far longer for many small values than for one long string."""
 MAX_JSON_DEPTH = 32
+# An engine may read a symbol out by its name, and those of emoji are long.
+_SYMBOL, _SYMBOL_SECONDS = re.compile(r"""[^\w\s.,;:!?'"()-]"""), 2
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 Transport = Literal["whole", "stream", "sse", "websocket", "batch", "other"]
@@ -49,7 +51,8 @@ class Speech:
 
     def expected_of(self, revision: RevisionRoute) -> Expected:
         options = self.options
-        longest = longest_seconds(self.text) / min(options.speed or 1, 1) + (options.duration_seconds or 0)
+        spoken = longest_seconds(self.text) + _SYMBOL_SECONDS * len(_SYMBOL.findall(self.text))
+        longest = spoken / min(options.speed or 1, 1) + (options.duration_seconds or 0)
         return Expected(
             format=options.response_format or "wav",
             sample_rate=options.sample_rate or revision.sample_rate,

@@ -16,9 +16,9 @@ from tts_operator.api.base import Json
 from tts_operator.api.fields import seconds
 from tts_operator.api.wording import quote
 from tts_operator.errors import EngineFaultError, RefusedError
-from tts_operator.gateway.attempts import refusal, require_ok
 from tts_operator.gateway.call import ANONYMOUS, Call
 from tts_operator.gateway.directory import Backend
+from tts_operator.gateway.refusals import refusal, require_ok
 from tts_operator.gateway.responses import encode, send_json
 from tts_operator.gateway.voices import FRESH_SECONDS, PATH, Voices, is_private, prefix_of
 

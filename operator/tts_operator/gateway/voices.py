@@ -74,7 +74,8 @@ class Voices:
         if name is None:
             return None
         directory = self._gateway.directory
-        fields["voice"] = name = directory.routes.aliases.voices.get(name, name)
+        aliases = directory.routes.aliases.voices
+        fields["voice"] = name = next((to for alias, to in aliases.items() if alias.lower() == name.lower()), name)
         shared, own = name.lower(), (prefix_of(call.caller) + name).lower()
         pods = list(directory.usable(call.model).values())
         if all(shared in map(str.lower, pod.revision.voices) for pod in pods):

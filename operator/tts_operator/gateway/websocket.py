@@ -16,9 +16,11 @@ from aiohttp import web
 from tts_operator.api.base import Json
 from tts_operator.api.wording import quote
 from tts_operator.errors import CallerLeftError, EngineFaultError, RefusedError
-from tts_operator.gateway.attempts import Job, speak
+from tts_operator.gateway.attempts import speak
 from tts_operator.gateway.audio import Playback
 from tts_operator.gateway.call import Call
+from tts_operator.gateway.job import Job
+from tts_operator.gateway.refusals import broken_off
 from tts_operator.gateway.responses import error_object
 from tts_operator.gateway.sentences import Sentences
 from tts_operator.gateway.speech import parse_object, read_speech, require_short, take_voice
@@ -40,10 +42,11 @@ async def open_session(call: Call, voices: Voices) -> web.StreamResponse:
     if not (call.request.headers.get("Sec-WebSocket-Key", "").isascii() and socket.can_prepare(call.request)):
         raise RefusedError(400, "invalid_request", f"{PATH} takes only a WebSocket.")
     await socket.prepare(call.request)
-    call.code = 0  # Each utterance is counted, and not the session.
+    call.counted_in_parts = True
     await _Session(call, voices, socket).run()
     with suppress(TimeoutError):
-        await asyncio.wait_for(socket.close(), 2)
+        code = aiohttp.WSCloseCode.SERVICE_RESTART if call.gateway.closing.is_set() else aiohttp.WSCloseCode.OK
+        await asyncio.wait_for(socket.close(code=code), 2)
     return socket
 
 
@@ -58,6 +61,7 @@ class _Session:
         self._sentences = Sentences("none")
         self._utterance = self._sentence = 0
         self._open = False
+        self._between_utterances = asyncio.Event()
         self._status = 200
         """Of the open utterance. After a refusal the rest of its text is dropped."""
         self._playback, self._seconds = Playback(), 0.0
@@ -65,7 +69,7 @@ class _Session:
 
     async def run(self) -> None:
         """Reading goes on during speech, to answer pings and to notice a caller who leaves."""
-        tasks = [asyncio.create_task(self._read()), asyncio.create_task(self._answer())]
+        tasks = [asyncio.create_task(it) for it in (self._read(), self._answer(), self._wait_to_close())]
         refusal = None
         try:
             done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
@@ -83,6 +87,11 @@ class _Session:
         if refusal:
             await self._send_error(refusal)
 
+    async def _wait_to_close(self) -> None:
+        """Between two utterances, where the caller loses nothing by connecting to another replica."""
+        await self._call.gateway.closing.wait()
+        await self._between_utterances.wait()
+
     async def _read(self) -> None:
         async for frame in self._socket:
             if frame.type is aiohttp.WSMsgType.ERROR:
@@ -90,6 +99,7 @@ class _Session:
             self._unread += len(frame.data) + _MESSAGE_OVERHEAD
             self._call.require_small(self._unread)
             self._call.hold(len(frame.data) + _MESSAGE_OVERHEAD)
+            self._between_utterances.clear()
             self._inbox.put_nowait(frame.data)
 
     async def _answer(self) -> None:
@@ -110,6 +120,8 @@ class _Session:
             self._playback, self._seconds = Playback(), 0
         idle = self._call.gateway.idle_seconds
         limit = min(idle, _CONFIG_SECONDS) if self._config is None else idle
+        if self._inbox.empty() and not self._open:
+            self._between_utterances.set()
         try:
             async with asyncio.timeout(limit):
                 data = await self._inbox.get()
@@ -190,8 +202,7 @@ class _Session:
         try:
             await speak(job, partial(relay.try_on, config, sentence))
         except EngineFaultError as error:
-            message = f"The engine's stream was not usable: {error}. {error.said}".strip()
-            await self._send_error(RefusedError(502, error.fault, message), partial_audio=True, action="discard")
+            await self._send_error(broken_off(error), partial_audio=True, action="discard")
             await self._send({"type": "audio.done", **position, "total_bytes": relay.sent, "error": True})
             raise
         finally:

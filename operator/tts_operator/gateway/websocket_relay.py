@@ -8,8 +8,9 @@ from aiohttp import web
 from tts_operator.api.base import Json
 from tts_operator.canary.client.events import parse_json
 from tts_operator.errors import EngineFaultError, RefusedError
-from tts_operator.gateway.attempts import Attempt, engine_said
 from tts_operator.gateway.call import Call
+from tts_operator.gateway.job import Attempt
+from tts_operator.gateway.refusals import engine_said
 from tts_operator.gateway.relay import decoded
 from tts_operator.gateway.speech import for_engine
 
