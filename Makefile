@@ -61,7 +61,7 @@ test-sources: venv ## Downloads from a real S3 server and a real registry on loo
 QUICK_TESTS = $(BIN)/pytest -v --durations=0 --durations-min=10 -m 'not chaos and not connectors and not upgrade'
 # These files run two at a time, the short ones last. They often wait, leave the operator alone, have neither
 # callers nor the real engine, and assert on no time. Only one of them may use `cluster.accelerators`.
-PAIRED := gate preflight obstacles sources oncall model_cache failures scaling scheduling edge lab api
+PAIRED := gate preflight obstacles sources oncall model_cache scaling scheduling edge lab api
 
 test-cluster: venv ## The quick tests on a real cluster
 	$(BIN)/python -m e2e.suite --on-lab cluster-alone cluster-paired

@@ -187,13 +187,25 @@ def test_with_the_api_server_stopped_it_routes_even_after_its_container_restarts
 
 
 @pytest.mark.chaos
+def test_deleting_a_clients_secret_revokes_its_keys(tts, gateway):
+    put_secret(tts, "support", first=CLIENT_KEY)
+    gateway.apply(clients=CLIENTS, replicas=1)
+    gateway.wait_ready()
+    (pod,) = serving_pods(gateway)
+    with gateway.cluster.relay(pod["status"]["podIP"], 8000) as url:
+        assert status_for(url, CLIENT_KEY) == 200
+        tts.kubectl("delete", "secret/support")
+        lab.wait_until(lambda: status_for(url, CLIENT_KEY) == 401, "the key to be refused", 180)
+
+
+@pytest.mark.chaos
 def test_status_names_a_missing_secret_and_children_are_repaired(tts, gateway):
     def secrets():
         volumes = gateway.cluster.get(f"--namespace={tts.namespace}", "deployment/speech")["spec"]["template"]["spec"]
         return [it["secret"]["secretName"] for it in volumes["volumes"] if "secret" in it]
 
     gateway.apply(clients=CLIENTS, replicas=1)
-    assert 'secret "support" not found' in gateway.wait_reason("PodBlocked").message
+    gateway.wait(lambda it: "clients/support: it holds no key" in str(it.warnings), "the missing Secret to be named")
     gateway.apply(replicas=1)
     gateway.wait_ready()
     assert secrets() == []

@@ -169,9 +169,12 @@ class RefusedError(GatewayError):
 class EngineFaultError(GatewayError):
     """One engine's response cannot be used. The message is logged, so it never quotes the engine or the caller."""
 
-    def __init__(self, fault: Fault, message: str, *, said: str = "", may_be_callers: bool = False) -> None:
+    def __init__(
+        self, fault: Fault, message: str, *, said: str = "", may_be_callers: bool = False, wrong_key: bool = False
+    ) -> None:
         super().__init__(message)
         self.fault = fault
+        self.wrong_key = wrong_key
         self.said = said
         """The engine's own words, for the caller alone."""
         self.may_be_callers = may_be_callers

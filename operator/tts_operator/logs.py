@@ -5,7 +5,7 @@ import logging
 from datetime import UTC, datetime
 
 
-class _JsonLines(logging.Formatter):
+class JsonLines(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         line = {
             "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
@@ -21,7 +21,7 @@ class _JsonLines(logging.Formatter):
 
 def configure(level: str) -> None:
     handler = logging.StreamHandler()
-    handler.setFormatter(_JsonLines())
+    handler.setFormatter(JsonLines())
     logging.basicConfig(level=level.upper(), handlers=[handler], force=True)
     if level != "debug":
         # It reports the success of every event handler.

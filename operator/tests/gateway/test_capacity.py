@@ -92,6 +92,18 @@ async def test_requests_are_held_while_their_model_starts(start_gateway, engine,
     assert [heard.audio for heard in calls.result()] == [SOUND] * 3
 
 
+async def test_a_new_model_is_waited_for_until_its_first_endpoint_shows(start_gateway, engine, skip):
+    gateway = await start_gateway([], models=[model(starting=True).replace(revisions=[])])
+    heard, task = gateway.begin()
+    await until(lambda: gateway.queued)
+    gateway.route([])
+    skip(3)
+    await gateway.request("GET", "/v1/models")
+    gateway.route([engine])
+    await task
+    assert heard.audio == SOUND
+
+
 @pytest.mark.parametrize(("starting", "seconds"), [(False, 2), (True, 600)])
 async def test_a_model_that_gets_no_pod_gives_503(start_gateway, skip, starting, seconds):
     gateway = await start_gateway([], models=[model(starting=starting)])

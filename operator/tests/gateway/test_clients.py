@@ -99,6 +99,21 @@ async def test_neither_sides_key_reaches_the_other(start_gateway, engine, client
     assert heard.status == 502 and "pod-key" not in str(heard)
 
 
+async def test_an_engine_is_called_with_the_key_that_it_started_with(start_gateway, engine, tmp_path):
+    async def checks(turn):
+        known = turn.request.headers["Authorization"] == f"Bearer {started_with}"
+        await (turn.send(SOUND) if known else turn.fail(401))
+
+    engine.script, file = checks, tmp_path / "engine"
+    for started_with, keys in (("old", "new\nold"), ("old", "new"), ("new", "new")):  # noqa: B007
+        file.write_text(keys)
+        if not engine.turns:
+            gateway = await start_gateway([])
+        gateway.route([engine], models=[model(api_key_file=str(file))])
+        assert (await gateway.say()).audio == SOUND
+    assert gateway.metric("faults_total") == 0
+
+
 async def test_a_client_sees_and_uses_only_its_models(start_gateway, start_engine, client):
     narrator, other = await start_engine(), await start_engine()
     gateway = await start_gateway(

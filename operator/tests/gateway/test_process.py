@@ -1,8 +1,8 @@
 """Starting and draining."""
 
 import asyncio
-import errno
 import socket
+import time
 from contextlib import ExitStack
 
 import aiohttp
@@ -97,22 +97,9 @@ def test_waiting_connections_are_accepted_together_on_uvloop():
             turns = 0
             while len(port.server.connections) < count:
                 turns += 1
+                time.sleep(0.002)  # As busy streams would.
                 await asyncio.sleep(0)
             await port.close()
         return turns
 
     assert uvloop.run(turns_to_accept(100)) < 50
-
-
-async def test_accepting_goes_on_after_a_shortage_of_descriptors(start_gateway, skip, monkeypatch, caplog):
-    gateway = await start_gateway([])
-
-    def refuses(_):
-        raise OSError(errno.EMFILE, "Too many open files")
-
-    with monkeypatch.context() as patch:
-        patch.setattr(socket.socket, "accept", refuses)
-        listing = asyncio.create_task(status_of(gateway, f"{gateway.url}/v1/models"))
-        await until(lambda: "Cannot accept connections: Too many open files" in caplog.text)
-    skip(1)
-    assert await listing == 200

@@ -116,7 +116,7 @@ def test_max_concurrency_changes_nothing_of_a_revision(server):
     assert model(server=server | {"maxConcurrency": 3}).records == model(server=server).records
 
 
-def test_every_key_file_of_the_routes_is_mounted_and_only_the_clients_are_required():
+def test_every_key_file_of_the_routes_is_mounted_and_none_is_required():
     objects = rendered(model("a", server=KEYED), model("b", server=KEYED), model("c"), clients=[SUPPORT])
     routes = Routes.model_validate_json(objects["ConfigMap"]["data"][ROUTES_KEY])
     pod = objects["Deployment"]["spec"]["template"]["spec"]
@@ -126,7 +126,7 @@ def test_every_key_file_of_the_routes_is_mounted_and_only_the_clients_are_requir
     folder, _, file = first.rpartition("/")
     assert (second, third) == (first, None)
     assert at == {
-        routes.clients[0].keys_file: {"secretName": "support-keys"},
+        routes.clients[0].keys_file: {"secretName": "support-keys", "optional": True},
         folder: {"secretName": "engine", "items": [{"key": "key", "path": file}], "optional": True},
     }
 

@@ -18,6 +18,8 @@ from tts_operator.controller.controller import Controller
 from tts_operator.controller.gateways import GatewayReconciler
 from tts_operator.controller.metrics import Metrics
 from tts_operator.errors import ApplyError
+from tts_operator.gateway.keys import Keys
+from tts_operator.logs import JsonLines
 from tts_operator.resolve.result import Images
 
 CATALOG = load_catalog()
@@ -234,6 +236,19 @@ def test_what_blocks_a_pod_is_named_within_a_minute(pod, expected):
         world.now += timedelta(seconds=gateway.again_in)
         gateway.reconcile()
     assert re.match(f"Reconciling {expected}", gateway.state)
+
+
+def test_a_secret_that_the_gateway_cannot_use_is_named_until_it_can(caplog):
+    client = {"name": "support", "keysSecretRef": {"name": "keys"}}
+    gateway = Gateway(World(), replicas=1, clients=[client]).reconcile()
+    Keys().reload(gateway.routes)  # The folder of its Secret does not exist here.
+    lines = [JsonLines().format(it).encode() for it in caplog.records]
+    gateway.api.logs["front-1"] = lambda _: b"\n".join(lines)
+    gateway.run_pod(ready=True)
+    assert "not yet mounted: /etc/tts-gateway/clients/support: No such file" in gateway.status.warnings[0]
+    lines.clear()
+    gateway.world.now += timedelta(seconds=gateway.again_in)
+    assert not any("Secret" in it for it in gateway.reconcile().status.warnings)
 
 
 def test_rights_that_the_operator_lacks_are_named():

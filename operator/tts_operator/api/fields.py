@@ -1,6 +1,7 @@
 """Field types that several models share, with the bounds that the API server enforces too."""
 
 import re
+from functools import lru_cache
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema
@@ -15,6 +16,7 @@ _DURATION = r"^([0-9]{1,4}h)?([0-9]{1,5}m)?([0-9]{1,6}s)?$"
 _UNIT_SECONDS = {"h": 3600, "m": 60, "s": 1}
 
 
+@lru_cache(maxsize=256)
 def seconds(duration: str) -> int:
     return sum(int(count) * _UNIT_SECONDS[unit] for count, unit in re.findall(r"(\d+)([hms])", duration))
 

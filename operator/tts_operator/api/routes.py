@@ -13,6 +13,9 @@ STATE_DIR = "/var/run/tts-gateway"
 """An emptyDir, so that a container which restarts while the API server is down still knows the pods."""
 SETTLE_SECONDS = 5
 """A stopping replica goes on until no request has come for this long, as nodes learn late that it has gone."""
+KEYS_PROBLEM = "Keys: "
+"""Opens a log message that a gateway repeats while a key file is unusable. The operator may read no Secret."""
+KEYS_PROBLEM_SECONDS = 15
 
 
 def routes_name(gateway: str) -> str:
@@ -42,6 +45,10 @@ class ModelRoute(Model):
     """The stable one first. Listing a candidate admits none of its pods."""
     starting: bool = False
     """It has no ready replica yet, and nothing says that it will not get one."""
+
+    @property
+    def text_field(self) -> str:
+        return self.revisions[0].text_field if self.revisions else "input"
 
 
 class ClientRoute(ClientLimits):

@@ -33,4 +33,5 @@ def has_numerals(text: str) -> bool:
 
 def longest_seconds(text: str) -> float:
     """An upper bound on the duration of this text when spoken. Healthy English takes 45 to 110 ms a letter."""
-    return 8 + 0.2 * len(text.encode()) + 0.6 * sum(map(has_numerals, text))
+    numerals = sum(map(str.isdigit, text)) + sum(map(text.count, SIGNS))
+    return 8 + 0.2 * len(text.encode()) + 0.6 * numerals

@@ -19,6 +19,7 @@ from tts_operator.cluster.client import Client
 from tts_operator.controller.apply_errors import TRANSIENT_WRITE_SECONDS
 from tts_operator.controller.cache import Cache, Key, Record, WrittenRoutes
 from tts_operator.controller.events import post_event
+from tts_operator.controller.key_logs import KeyLogs
 from tts_operator.controller.last_events import LastEvents
 from tts_operator.controller.writer import Writer
 from tts_operator.render.gateway import gateway_objects
@@ -50,6 +51,7 @@ class _Memory:
     """Each with what it was read from, since most have not changed when one has."""
     failing_since: datetime | None = None
     last_events: LastEvents = field(default_factory=LastEvents)
+    key_logs: KeyLogs = field(default_factory=KeyLogs)
 
 
 class GatewayReconciler:
@@ -94,23 +96,26 @@ class GatewayReconciler:
         children = [it.summary for it in self._cache.related(key) if it.owner_uid in (entry.uid, None)]
         await memory.last_events.refresh(self._client, key.namespace, children, now)
         replica_sets = [it for it in children if isinstance(it, ReplicaSet)]
+        pods = [it for it in children if isinstance(it, Pod)]
+        has_keys = routing and (routing.routes.clients or routing.engine_keys)
+        await memory.key_logs.refresh(self._client, key.namespace, pods if has_keys else [], now)
         seen = GatewaySnapshot(
             now=now,
             owner=owner,
             generation=memory.generation,
             status=GatewayStatus.of(document),
             problems=list(map(str, memory.findings.problems)),
-            warnings=list(map(str, memory.findings.warnings)),
+            warnings=[*memory.key_logs.warnings, *map(str, memory.findings.warnings)],
             routing=routing,
             failed_write=str(error) if error else None,
             deployment=next((it for it in children if isinstance(it, Deployment)), None),
-            pods=RevisionPods(replica_sets, [it for it in children if isinstance(it, Pod)], now),
+            pods=RevisionPods(replica_sets, pods, now),
             last_events=memory.last_events.by_uid,
         )
         await self._report(document, seen)
         if error:
             raise error
-        deadlines = filter(None, (*seen.deadlines, memory.last_events.next_read))
+        deadlines = filter(None, (*seen.deadlines, memory.last_events.next_read, memory.key_logs.next_read))
         return min(((it - self._clock()).total_seconds() for it in deadlines), default=None)
 
     def _recall(self, key: Key, document: Json) -> _Memory:

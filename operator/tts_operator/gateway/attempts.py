@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections import defaultdict
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
@@ -23,6 +24,7 @@ async def speak(job: Job, try_on: Callable[[Attempt], Awaitable[_T]]) -> _T:
     """Raises RefusedError if the caller has had nothing, and EngineFaultError if a response broke after it began."""
     call, gateway = job.call, job.call.gateway
     failed: Failed = []
+    refused_keys: defaultdict[str, set[str | None]] = defaultdict(set)
     had_pods, answered_by, first = bool(gateway.directory.usable(call.model)), None, True
     only = holders = await job.find_voice()
     try:
@@ -36,10 +38,14 @@ async def speak(job: Job, try_on: Callable[[Attempt], Awaitable[_T]]) -> _T:
                     only = holders = await job.find_voice()
                 if backend is None or (only and backend.url not in only):
                     continue
-                attempt = Attempt(job, backend, ticket.id)
+                attempt, key = Attempt(job, backend, ticket.id), backend.key
                 try:
                     result = await _run(job, attempt, try_on)
                 except EngineFaultError as error:
+                    if error.wrong_key:
+                        refused_keys[backend.url].add(key)
+                        if gateway.directory.try_other_key(backend, refused_keys[backend.url]):
+                            continue
                     failed.append((backend, error))
                     if error.fault == "unreachable":
                         gateway.directory.set_ready(backend, "a connection to it failed")
@@ -85,16 +91,11 @@ async def _admit(job: Job, ticket: Ticket, last_fault: EngineFaultError | None) 
     """None if the pod has gone in the moment that the decision took to arrive."""
     call, gateway, since = job.call, job.call.gateway, time.monotonic()
     directory, queue = gateway.directory, gateway.directory.routes.queue
-
-    def is_starting() -> bool:
-        model = directory.models.get(call.model)
-        return bool(model and model.starting and not directory.usable(call.model))
-
-    held = is_starting()
+    held = directory.is_starting(call.model)
 
     def keep_waiting() -> bool:
         """A request that was held for a start also waits its turn among the others that were."""
-        coming = is_starting() or bool(held and directory.usable(call.model))
+        coming = directory.is_starting(call.model) or bool(held and directory.usable(call.model))
         return coming and time.monotonic() - since < seconds(queue.cold_start_timeout)
 
     timeout = seconds(queue.timeout) if job.queue_seconds is None else job.queue_seconds

@@ -48,7 +48,7 @@ async def create_batch(call: Call, voices: Voices) -> web.StreamResponse:
 
     defaults["voice"] = take_voice(defaults)
     requests = [_merged(defaults, item) for item in items]
-    speeches = [read_speech(fields, model.revisions[0].text_field) for fields in requests]
+    speeches = [read_speech(fields, model.text_field) for fields in requests]
     characters = sum(len(speech.text) for speech in speeches)
     require_short(characters)
     jobs = []

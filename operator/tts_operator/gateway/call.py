@@ -126,6 +126,8 @@ class Call:
         if expects and request.version >= aiohttp.HttpVersion11 and request.transport:
             request.transport.write(b"HTTP/1.1 100 Continue\r\n\r\n")
         try:
+            if request.content.is_eof() and (request.content_length or _FREE_BYTES) < _FREE_BYTES:
+                return request.content.read_nowait()  # The usual case: it came with the headers.
             async with asyncio.timeout(self.gateway.idle_seconds):
                 return b"".join([chunk async for chunk in self._chunks()])
         except TimeoutError:

@@ -5,13 +5,13 @@ import time
 from types import TracebackType
 from typing import Self
 
-_CHECK_SECONDS = 1.0
-
 
 class Deadline:
-    """Raises TimeoutError within a second after `at`. Rescheduling a timer would cost as much as relaying the chunk."""
+    """Raises TimeoutError at `at`. Rescheduling a timer would cost as much as relaying the chunk."""
 
-    def __init__(self, seconds: float) -> None:
+    def __init__(self, seconds: float, nearest: float) -> None:
+        """`at` is never moved to less than `nearest` seconds ahead, so it need not be looked at more often."""
+        self._nearest = nearest
         self.at = time.monotonic() + seconds
         self._timeout = asyncio.timeout(None)
 
@@ -28,7 +28,7 @@ class Deadline:
 
     def _check(self) -> None:
         loop, left = asyncio.get_running_loop(), self.at - time.monotonic()
-        self._timer = loop.call_later(max(0.001, min(left, _CHECK_SECONDS)), self._check)
+        self._timer = loop.call_later(max(0.001, min(left, self._nearest)), self._check)
         if left <= 0:
             self._timer.cancel()
             self._timeout.reschedule(loop.time())

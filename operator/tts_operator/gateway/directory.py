@@ -2,8 +2,9 @@
 
 import asyncio
 import logging
+import math
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Set
 from dataclasses import dataclass, field
 
 import aiohttp
@@ -18,6 +19,8 @@ from tts_operator.gateway.scheduler import Pod, Pods
 log = logging.getLogger(__name__)
 
 REFRESH_SECONDS = 1.0
+_ENDPOINT_SECONDS = 10
+"""The operator may see that a pod is ready so long before its endpoint and its probe show it here."""
 _PROBE_TIMEOUT = aiohttp.ClientTimeout(total=5)
 
 
@@ -40,6 +43,8 @@ class Backend:
     revision: RevisionRoute
     ready: bool
     record: Record = field(default_factory=Record)
+    key: str | None = None
+    """Kept until the engine refuses it, since an engine reads its keys only as it starts."""
 
     @property
     def url(self) -> str:
@@ -60,13 +65,18 @@ class Directory:
         self.backends: dict[Endpoint, Backend] = {}
         self._usable: dict[str, dict[str, Backend]] = {}
         self._published: Pods = {}
+        self._starting_until: dict[str, float] = {}
         self._probes: dict[Endpoint, asyncio.Task[None]] = {}
         self._session = session
         self._on_change = on_change
 
     def update(self, routes: Routes, endpoints: Iterable[Endpoint]) -> None:
         self.routes, self.loaded = routes, True
-        self.models = {model.name: model for model in routes.models if model.revisions}
+        self.models = {model.name: model for model in routes.models}
+        before, soon = self._starting_until, time.monotonic() + _ENDPOINT_SECONDS
+        self._starting_until = {
+            it.name: math.inf if it.starting else min(before.get(it.name, 0), soon) for it in routes.models
+        }
         self.keys.reload(routes)
         revisions = {(model.name, it.name): it for model in routes.models for it in model.revisions}
         known, self.backends = self.backends, {}
@@ -101,8 +111,16 @@ class Directory:
         return [it for it in self.backends.values() if it.endpoint.model == model and self._is_ready(it)]
 
     def credentials(self, backend: Backend) -> dict[str, str]:
-        path = backend.revision.api_key_file
-        return {"Authorization": f"Bearer {self.keys.for_engine(path)}"} if path else {}
+        return {"Authorization": f"Bearer {backend.key}"} if backend.key else {}
+
+    def try_other_key(self, backend: Backend, refused: Set[str | None]) -> bool:
+        """Whether there is one that this request has not tried."""
+        keys = [backend.key, *self.keys.for_engine(backend.revision.api_key_file)]
+        backend.key = next((it for it in keys if it not in refused), backend.key)
+        return backend.key not in refused
+
+    def is_starting(self, model: str) -> bool:
+        return time.monotonic() < self._starting_until.get(model, 0) and not self.usable(model)
 
     def models_of(self, client: ClientRoute) -> list[ModelRoute]:
         allowed = {self._unaliased(name) for name in client.models}
@@ -147,11 +165,12 @@ class Directory:
         return self.routes.aliases.models.get(name, name)
 
     def _is_ready(self, backend: Backend) -> bool:
-        path = backend.revision.api_key_file
-        return backend.ready and bool(backend.endpoint.weight) and not (path and not self.keys.for_engine(path))
+        return bool(backend.ready and backend.endpoint.weight and (backend.key or not backend.revision.api_key_file))
 
     def _publish(self) -> None:
         now = time.monotonic()
+        for backend in self.backends.values():
+            backend.key = backend.key or next(iter(self.keys.for_engine(backend.revision.api_key_file)), None)
         ready: dict[str, dict[str, Backend]] = {}
         for backend in filter(self._is_ready, self.backends.values()):
             ready.setdefault(backend.endpoint.model, {})[backend.url] = backend

@@ -53,7 +53,7 @@ class Attempt:
         self._idle_seconds = gateway.idle_seconds
         self._engine_seconds = seconds(gateway.directory.routes.limits.engine_timeout)
         to_speak = 0 if job.stream else min(self.listener.expected.longest_seconds, _LONGEST_WAIT_SECONDS)
-        self.deadline = Deadline(self._engine_seconds + to_speak)
+        self.deadline = Deadline(self._engine_seconds + to_speak, min(self._idle_seconds, self._engine_seconds))
 
     async def deliver(self, write: Callable[[_T], Awaitable[object]], data: _T) -> None:
         """Waits while the caller's connection is full. The engine's is not read meanwhile, so nothing piles up."""

@@ -3,11 +3,12 @@
 import hashlib
 import hmac
 import logging
+import time
 from collections import Counter
 from pathlib import Path
 
 from tts_operator.api.keys import api_keys
-from tts_operator.api.routes import ClientRoute, Routes
+from tts_operator.api.routes import KEYS_PROBLEM, KEYS_PROBLEM_SECONDS, ClientRoute, Routes
 from tts_operator.errors import KeyFileError
 
 log = logging.getLogger(__name__)
@@ -39,7 +40,8 @@ class Keys:
     def __init__(self) -> None:
         self.problems: list[str] = []
         self._digests: list[tuple[bytes, ClientRoute]] = []
-        self._for_engines: dict[str, str] = {}
+        self._for_engines: dict[str, list[str]] = {}
+        self._logged = 0.0
 
     def load(self, routes: Routes) -> None:
         """A file that cannot be read holds no key, so that its client is locked out and the others are not."""
@@ -60,15 +62,16 @@ class Keys:
             problems.append(f"the clients {', '.join(sharing)} share a key, so it is refused; give each its own")
         self._digests = [(_digest(key), client) for key, client in keys if owners[key] == 1]
         files = {it.api_key_file for model in routes.models for it in model.revisions if it.api_key_file}
-        self._for_engines = {path: found[0] for path in sorted(files) if (found := read(path))}
+        self._for_engines = {path: read(path) for path in sorted(files)}
         self.problems = problems
 
     def reload(self, routes: Routes) -> None:
         known = self.problems
         self.load(routes)
-        for problem in self.problems:
-            if problem not in known:
-                log.warning("Keys: %s.", problem)
+        if self.problems != known or time.monotonic() - self._logged >= KEYS_PROBLEM_SECONDS:
+            self._logged = time.monotonic()
+            for problem in self.problems:
+                log.warning("%s%s", KEYS_PROBLEM, problem)
 
     def client_with(self, key: str) -> ClientRoute | None:
         """Compares with every key, so that its time says nothing about any of them."""
@@ -79,8 +82,8 @@ class Keys:
     def count_of(self, client: str) -> int:
         return sum(it.name == client for _, it in self._digests)
 
-    def for_engine(self, path: str) -> str | None:
-        return self._for_engines.get(path)
+    def for_engine(self, path: str | None) -> list[str]:
+        return self._for_engines.get(path or "", [])
 
 
 def _digest(key: str) -> bytes:

@@ -1,7 +1,6 @@
 """A listening socket, and the connections that it accepts."""
 
 import asyncio
-import logging
 import socket
 from contextlib import suppress
 
@@ -9,12 +8,11 @@ from tts_operator.errors import CommandError
 from tts_operator.gateway.call import Gateway
 from tts_operator.gateway.server import Handler, Server
 
-log = logging.getLogger(__name__)
-
 Address = tuple[str, int]
 
 _UNSENT_BYTES = 2**18
 _BACKLOG = 4096
+_BACKLOG_SECONDS = 0.005
 _ACCEPTS_AT_ONCE = 128  # Streams wait while the requests of new connections are read.
 
 
@@ -22,6 +20,7 @@ class Port:
     def __init__(self, handler: Handler, gateway: Gateway, address: Address) -> None:
         self.server = Server(handler, gateway)
         self._connecting: set[asyncio.Task[None]] = set()
+        self._looking = False
         host, port = address
         try:
             if not host and socket.has_dualstack_ipv6():
@@ -39,28 +38,23 @@ class Port:
 
     async def open(self) -> None:
         self._socket.setblocking(False)
-        self._socket.listen(_BACKLOG)
-        self._watch()
-
-    def _watch(self) -> None:
-        if self._socket.fileno() >= 0:
-            asyncio.get_running_loop().add_reader(self._socket.fileno(), self._accept)
-
-    def _accept(self) -> None:
-        """uvloop's own server accepts one connection a turn, so a busy gateway would leave callers in the backlog."""
         loop = asyncio.get_running_loop()
-        for _ in range(_ACCEPTS_AT_ONCE):
-            try:
+        self._listener = await loop.create_server(self._accepted, sock=self._socket.dup(), backlog=_BACKLOG)
+
+    def _accepted(self) -> asyncio.Protocol:
+        if not self._looking:
+            self._looking = True
+            asyncio.get_running_loop().call_later(_BACKLOG_SECONDS, self._accept_waiting)
+        return self.server()
+
+    def _accept_waiting(self) -> None:
+        """uvloop accepts one connection a turn, so a busy gateway would leave callers unseen in the backlog."""
+        self._looking = False
+        with suppress(OSError):  # None is waiting, or no more can be opened.
+            for _ in range(_ACCEPTS_AT_ONCE):
                 connection, _address = self._socket.accept()
-            except (BlockingIOError, ConnectionAbortedError):
-                return
-            except OSError as error:  # Out of descriptors or memory. The socket stays readable, so this would spin.
-                log.warning("Cannot accept connections: %s.", error.strerror)
-                loop.remove_reader(self._socket.fileno())
-                loop.call_later(1, self._watch)
-                return
-            self._connecting.add(task := loop.create_task(self._connect(connection)))
-            task.add_done_callback(self._connecting.discard)
+                self._connecting.add(task := asyncio.create_task(self._connect(connection)))
+                task.add_done_callback(self._connecting.discard)
 
     async def _connect(self, connection: socket.socket) -> None:
         try:
@@ -69,9 +63,8 @@ class Port:
             connection.close()
 
     def stop_listening(self) -> None:
-        if self._socket.fileno() >= 0:
-            asyncio.get_running_loop().remove_reader(self._socket.fileno())
-            self._socket.close()
+        self._listener.close()
+        self._socket.close()
 
     async def close(self) -> None:
         self.stop_listening()

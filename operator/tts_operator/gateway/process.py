@@ -18,6 +18,7 @@ from tts_operator.api.fields import seconds
 from tts_operator.api.routes import Routes
 from tts_operator.gateway.call import Gateway
 from tts_operator.gateway.directory import Endpoint
+from tts_operator.gateway.garbage import collect_garbage
 from tts_operator.gateway.port import Address, Port
 from tts_operator.gateway.server import Front
 
@@ -62,6 +63,7 @@ def engine_session() -> aiohttp.ClientSession:
 
 async def serve(settings: Settings, stop: asyncio.Event | None = None) -> None:
     """Until SIGTERM or SIGINT, or until `stop` is set. A second signal ends the drain."""
+    own_process = stop is None
     if stop is None:
         stop = asyncio.Event()
         for number in (signal.SIGTERM, signal.SIGINT):
@@ -71,8 +73,11 @@ async def serve(settings: Settings, stop: asyncio.Event | None = None) -> None:
         front = Front(gateway)
         api = Port(front.api_and_metrics if settings.public_metrics else front.api, gateway, settings.listen)
         ports = [api, Port(front.admin, gateway, settings.admin)] if settings.admin else [api]
+        background = [settings.follow(_updater(gateway)), gateway.directory.run()]
+        if own_process:
+            background.append(collect_garbage(lambda: len(api.server.connections)))
         async with asyncio.TaskGroup() as group:
-            tasks = [group.create_task(it) for it in (settings.follow(_updater(gateway)), gateway.directory.run())]
+            tasks = [group.create_task(it) for it in background]
             for port in reversed(ports):
                 await port.open()
             log.info("Listening on http://%s.", api.address)

@@ -27,7 +27,7 @@ async def require_ok(reply: aiohttp.ClientResponse) -> None:
     parsed = parse_json(text)
     message = engine_said(parsed or text.strip() or reply.reason)
     if reply.status in (401, 403):
-        raise EngineFaultError("engine_error", "it refused the gateway's key")
+        raise EngineFaultError("engine_error", "it refused the gateway's key", wrong_key=True)
     # The gateway chooses the path and the model's name, so only a voice to delete can be missing by a caller's doing.
     not_the_callers = (405, 408, 429) if reply.method == "DELETE" else (404, 405, 408, 429)
     if 400 <= reply.status < 500 and reply.status not in not_the_callers:

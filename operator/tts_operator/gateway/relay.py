@@ -1,7 +1,6 @@
 """`POST /v1/audio/speech`: whole responses, raw streams and server-sent events."""
 
 import asyncio
-import io
 import socket
 import struct
 from collections.abc import AsyncIterator
@@ -33,7 +32,7 @@ async def create_speech(call: Call, voices: Voices) -> web.StreamResponse:
     fields = parse_object(await call.body())
     model = call.gateway.directory.model_for(call.caller, fields.get("model"))
     call.model = model.name
-    speech = read_speech(fields, model.revisions[0].text_field)
+    speech = read_speech(fields, model.text_field)
     call.transport = speech.transport
     find = voices.finder(call, fields)
     stream = speech.transport != "whole"
@@ -51,7 +50,7 @@ async def post_speech(call: Call, attempt: Attempt, fields: Json) -> AsyncIterat
     """Leaving the block early closes the connection, which is what makes the engine stop."""
     async with call.gateway.session.post(
         attempt.backend.url + PATH,
-        data=io.BytesIO(encode(for_engine(fields, attempt.backend.revision))),
+        data=aiohttp.BytesPayload(encode(for_engine(fields, attempt.backend.revision))),
         headers=attempt.headers | {"Content-Type": "application/json"},
         allow_redirects=False,
     ) as reply:
@@ -151,10 +150,16 @@ class _Relay:
         await self._pass_on(attempt, reply)
 
     async def _pass_on(self, attempt: Attempt, reply: aiohttp.ClientResponse) -> None:
-        read, listen, deliver, write = reply.content.readany, attempt.listener.add, attempt.deliver, self.response.write
-        while chunk := await read():
-            listen(chunk)
-            await deliver(write, chunk)
+        read, listen, deliver = reply.content.readany, attempt.listener.add, attempt.deliver
+        write = self._call.request.writer.write
+
+        async def copy() -> None:
+            while chunk := await read():
+                listen(chunk)
+                await deliver(write, chunk)
+
+        # In a task of its own, or every chunk would resume the dozen coroutines that wait for this one.
+        await asyncio.create_task(copy())
         self._complete = True
         attempt.listener.finish()
 

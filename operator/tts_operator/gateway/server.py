@@ -113,7 +113,7 @@ class Front:
 
     def _card(self, name: str, model: ModelRoute) -> Json:
         """`root` is as in an engine's card, so that `ttsctl check` finds the recipe."""
-        root = model.revisions[0].model_name
+        root = model.revisions[0].model_name if model.revisions else None
         return {"id": name, "object": "model", "created": self._started, "owned_by": "tts-operator", "root": root}
 
 

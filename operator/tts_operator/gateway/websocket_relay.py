@@ -37,7 +37,8 @@ class SentenceRelay:
                 timeout=_CLOSE_AT_ONCE,
             )
         except aiohttp.WSServerHandshakeError as error:
-            raise EngineFaultError("engine_error", f"it refused the WebSocket with {error.status}") from None
+            message = f"it refused the WebSocket with {error.status}"
+            raise EngineFaultError("engine_error", message, wrong_key=error.status in (401, 403)) from None
         async with engine:
             with suppress(ConnectionError):  # An engine that closes at once has said why.
                 await engine.send_json(for_engine(config, attempt.backend.revision))

@@ -80,10 +80,7 @@ def pod_template(owner: Owner, spec: GatewaySpec, engine_keys: Iterable[KeyRef],
         (f"client-{it.name}", client_folder(it.name), _secret(it.keys_secret_ref.name, it.keys_secret_ref.key))
         for it in sorted(spec.clients, key=lambda it: it.name)
     ]
-    # Optional, so that one model's missing Secret does not keep the gateway from serving the others.
-    secrets += [
-        (engine_volume(it), engine_folder(it), _secret(it.name, it.key) | {"optional": True}) for it in engine_keys
-    ]
+    secrets += [(engine_volume(it), engine_folder(it), _secret(it.name, it.key)) for it in engine_keys]
     container = {
         "name": CONTAINER,
         **own_program(images, "tts_operator.gateway", owner.name),
@@ -122,4 +119,5 @@ def _own_name(owner: Owner) -> str:
 
 
 def _secret(name: str, key: str | None) -> Json:
-    return {"secretName": name} | ({"items": [{"key": key, "path": KEY_FILE}]} if key else {})
+    """Optional. Otherwise deleting it would leave its keys in running pods, and keep new ones from starting."""
+    return {"secretName": name, "optional": True} | ({"items": [{"key": key, "path": KEY_FILE}]} if key else {})

@@ -60,7 +60,8 @@ def gateway_status(seen: GatewaySnapshot) -> GatewayStatus:
         ready_replicas=ready,
         updated_replicas=seen.deployment.updated if seen.deployment else 0,
         selector=",".join(f"{key}={value}" for key, value in pod_labels(seen.owner).items()),
-        models=seen.routing.models if seen.routing else [],
+        # Routes that could not be written have not reached the gateway.
+        models=seen.routing.models if seen.routing and not seen.failed_write else seen.status.models,
         warnings=[warning[:MAX_MESSAGE] for warning in warnings[:MAX_WARNINGS]],
     )
 
