@@ -8,17 +8,12 @@ import aiohttp
 import pytest
 from aiohttp import web
 
+from tests.gateway.servers import until
 from tts_operator.gateway import peers
 from tts_operator.gateway.admission import Admission
 from tts_operator.gateway.scheduler import Pod, Ticket
 
 CAPACITY = 6
-
-
-async def until(condition):
-    async with asyncio.timeout(60):
-        while not condition():
-            await asyncio.sleep(0.005)
 
 
 class Replica:

@@ -1,6 +1,5 @@
 """Reads from a gateway's logs which of its Secrets it cannot use, as the operator may not read them itself."""
 
-import asyncio
 import json
 import re
 from collections.abc import Sequence
@@ -9,14 +8,13 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from tts_operator.api.routes import KEYS_PROBLEM, KEYS_PROBLEM_SECONDS
-from tts_operator.cluster import kinds
 from tts_operator.cluster.client import REQUEST_ERRORS, Client
+from tts_operator.controller.sidecar_logs import read_log
 from tts_operator.render.gateway import CONTAINER
 from tts_operator.rollout.children import Pod
 from tts_operator.rollout.effects import after
 
 _PAUSE_SECONDS = 20
-_TIMEOUT_SECONDS = 3
 _MESSAGE = re.compile(rb'"message": ("%s(?:[^"\\]|\\.)*")' % KEYS_PROBLEM.encode())
 
 
@@ -35,8 +33,6 @@ class KeyLogs:
         self.next_read = after(now, _PAUSE_SECONDS)
         query = {"container": CONTAINER, "sinceSeconds": str(KEYS_PROBLEM_SECONDS + 5), "limitBytes": str(2**20)}
         with suppress(*REQUEST_ERRORS, ValueError):
-            async with asyncio.timeout(_TIMEOUT_SECONDS):
-                path = kinds.POD.path(namespace, serving[0].name) + "/log"
-                text = await client.send("GET", path, query=query, accept="*/*")
+            text = await read_log(client, namespace, serving[0].name, query)
             problems = sorted({json.loads(it).removeprefix(KEYS_PROBLEM) for it in _MESSAGE.findall(text)})
             self.warnings = [f"A Secret is missing, unusable or not yet mounted: {it}" for it in problems]

@@ -54,6 +54,10 @@ class Backend:
     def capacity(self) -> int:
         return self.endpoint.capacity or self.revision.capacity
 
+    @property
+    def credentials(self) -> dict[str, str]:
+        return {"Authorization": f"Bearer {self.key}"} if self.key else {}
+
 
 class Directory:
     def __init__(self, session: aiohttp.ClientSession, on_change: Callable[[Pods], None]) -> None:
@@ -109,9 +113,6 @@ class Directory:
     def ready(self, model: str) -> list[Backend]:
         """Ejected ones included."""
         return [it for it in self.backends.values() if it.endpoint.model == model and self._is_ready(it)]
-
-    def credentials(self, backend: Backend) -> dict[str, str]:
-        return {"Authorization": f"Bearer {backend.key}"} if backend.key else {}
 
     def try_other_key(self, backend: Backend, refused: Set[str | None]) -> bool:
         """Whether there is one that this request has not tried."""

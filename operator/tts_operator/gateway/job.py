@@ -43,7 +43,7 @@ class Attempt:
         gateway = job.call.gateway
         self.backend = backend
         self.started = time.monotonic()
-        self.headers = job.call.trace_headers() | gateway.directory.credentials(backend)
+        self.headers = job.call.trace_headers() | backend.credentials
         self.listener = Listener(job.speech.expected_of(backend.revision))
         self.playback, self._seconds_before = job.playback, job.seconds_before
         self.begun = False

@@ -145,7 +145,7 @@ async def _on_every_pod(
     timeout = aiohttp.ClientTimeout(total=seconds(gateway.directory.routes.limits.engine_timeout))
 
     async def send(pod: Backend) -> Json:
-        url, headers = URL(str(URL(pod.url)).rstrip("/") + path, encoded=True), gateway.directory.credentials(pod)
+        url, headers = URL(str(URL(pod.url)).rstrip("/") + path, encoded=True), pod.credentials
         try:
             async with gateway.session.request(
                 method, url, data=body(), headers=call.trace_headers() | headers, timeout=timeout, allow_redirects=False

@@ -106,7 +106,7 @@ class Voices:
 
     async def _fetch(self, pod: Backend, listing: Listing, asked: float) -> None:
         """A pod that does not answer keeps its last listing."""
-        session, headers = self._gateway.session, self._gateway.directory.credentials(pod)
+        session, headers = self._gateway.session, pod.credentials
         try:
             async with session.get(
                 pod.url + PATH, headers=headers, timeout=_LISTING_TIMEOUT, allow_redirects=False

@@ -8,6 +8,7 @@ from tts_operator.api.fields import seconds
 from tts_operator.api.gateway_spec import GatewaySpec
 from tts_operator.api.wording import field_path, quote
 from tts_operator.render.gateway import CONTAINER, grace_seconds, pod_template
+from tts_operator.render.merge import merge_pod_template
 from tts_operator.render.merged_checks import check_containers, check_entries, check_grace_period
 from tts_operator.render.owner import Owner
 from tts_operator.render.patch_checks import check_any_patch, patch_entries, refuse
@@ -79,4 +80,4 @@ def _check_patch(spec: GatewaySpec, findings: Findings) -> None:
         check_grace_period(patch, grace_seconds(spec), "drainTimeout", findings)
         check_entries(patch, findings)
         ours = pod_template(Owner("name", kind=labels.GATEWAY_KIND), spec, [], Images())
-        check_containers(ours["spec"], patch, findings)
+        check_containers(merge_pod_template(ours["spec"], patch), patch, findings)

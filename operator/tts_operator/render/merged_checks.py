@@ -37,12 +37,11 @@ def check_merged_pods(resolved: Resolved, images: Images, findings: Findings) ->
         if resource := swapped_resource(engine_container({"spec": pod}), engine.placement):
             cause = f"it changes {resource}, but memory is still budgeted for one {engine.placement.device.description}"
             findings.warn("spec.podTemplate.spec.containers", cause, "remove that, and set spec.allocation")
-        check_containers(ours["spec"], patch, findings)
+        check_containers(pod, patch, findings)
 
 
-def check_containers(ours: Json, patch: Json, findings: Findings) -> None:
-    """Both are specs of pods."""
-    pod = merge_pod_template(ours, patch)
+def check_containers(pod: Json, patch: Json, findings: Findings) -> None:
+    """`pod` is the spec with `patch` merged in."""
     volumes = {volume["name"] for volume in pod["volumes"]}
     for field in ("containers", "initContainers"):
         written = {it["name"]: (("spec", field, index), it) for index, it in patch_entries(patch, field)}
